@@ -1,0 +1,6 @@
+import { Hono } from "hono";
+import type { AppEnv, Host } from "../host.ts";
+
+export function allocationRoutes(_host: Host) {
+  return new Hono<AppEnv>();
+}

@@ -1,0 +1,59 @@
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+
+/** Each way to say no, with its gRPC code and HTTP status. */
+const REFUSALS = {
+  Cancelled: [1, 408],
+  InvalidArgument: [3, 400],
+  TooLarge: [3, 413],
+  NotFound: [5, 404],
+  KeyReused: [9, 422],
+  Gone: [9, 410],
+  FailedPrecondition: [9, 400],
+  PermissionDenied: [7, 403],
+  Full: [8, 429],
+  Internal: [13, 500],
+  Overloaded: [14, 503],
+  Unavailable: [14, 503],
+  InDoubt: [14, 503],
+  HomeUnreachable: [14, 503],
+  Unauthenticated: [16, 401],
+} as const satisfies Record<string, [number, ContentfulStatusCode]>;
+
+export type RefusalReason = keyof typeof REFUSALS;
+
+export const REASON_HEADER = "berth-reason";
+
+/** An answer of no whose message is safe to show the caller. */
+export class Refusal extends Error {
+  readonly reason: RefusalReason;
+
+  constructor(reason: RefusalReason, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+
+  get grpcCode(): number {
+    return REFUSALS[this.reason][0];
+  }
+
+  get httpStatus(): ContentfulStatusCode {
+    return REFUSALS[this.reason][1];
+  }
+
+  get headers(): Record<string, string> {
+    return {
+      [REASON_HEADER]: this.reason,
+      ...(this.httpStatus === 503 && { "retry-after": "1" }),
+      ...(this.httpStatus === 401 && { "www-authenticate": "Bearer" }),
+    };
+  }
+
+  toResponse(status: number = this.httpStatus): Response {
+    const body = { code: this.grpcCode, message: this.message, details: [] };
+    return Response.json(body, { status, headers: this.headers });
+  }
+}
+
+export function isRefusalReason(text: string): text is RefusalReason {
+  return Object.hasOwn(REFUSALS, text);
+}

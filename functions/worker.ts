@@ -1,0 +1,78 @@
+import * as z from "zod";
+import { WORKER_LIMITS } from "../shared/kube/budget.ts";
+import { Kube } from "../shared/kube/client.ts";
+import { createLogger } from "../shared/log.ts";
+import type { ClusterSettings } from "../shared/settings/clusters.ts";
+import { json, readDeclared, SettingsError, setting, text } from "../shared/settings/declare.ts";
+import { readSettings } from "../shared/settings/settings.ts";
+import { type App, createApp } from "./app.ts";
+import type { Cluster, Host } from "./host.ts";
+import { Refusal } from "./refusal.ts";
+
+interface Fetcher {
+  fetch: typeof fetch;
+}
+
+type Environment = Record<string, unknown> & { SELF: Fetcher };
+
+function connect(cluster: ClusterSettings, environment: Environment): Cluster {
+  const { binding } = cluster;
+  const { url, token, extraHeaders } = readDeclared(
+    {
+      url: setting(`${binding}_URL`, "https://kubernetes.default.svc", z.url(), "The API server."),
+      token: setting(`${binding}_TOKEN`, "", text.regex(/^[\x21-\x7e]+$/, "must be set to a token"), "Its token."),
+      extraHeaders: setting(`${binding}_HEADERS`, "{}", json(z.record(text, text)), "Headers for a tunnel."),
+    },
+    environment,
+  );
+  const route = (environment[binding] as Fetcher | undefined) ?? globalThis;
+  const headers = { "user-agent": "berth", ...extraHeaders, authorization: `Bearer ${token}` };
+  const kube = new Kube({
+    url: url.replace(/\/$/, ""),
+    fetch: (to, init) => route.fetch(to, init),
+    headers: () => headers,
+  });
+  return { ...cluster, kube };
+}
+
+let started: { host: Host; app: App } | undefined;
+
+// Bindings arrive with the first event, so nothing can be built at module scope.
+function start(environment: Environment) {
+  if (started) return started;
+  const settings = readSettings(environment);
+  const [home, ...others] = settings.clusters;
+  const host: Host = {
+    settings,
+    clusters: [connect(home, environment), ...others.map((cluster) => connect(cluster, environment))],
+    now: () => Date.now(),
+    log: createLogger("worker", settings.logLevel),
+    limits: WORKER_LIMITS,
+  };
+  started = { host, app: createApp(host) };
+  return started;
+}
+
+export default {
+  fetch(request: Request, environment: Environment, context: { waitUntil(work: Promise<unknown>): void }) {
+    try {
+      return start(environment).app.fetch(request, { waitUntil: (work) => context.waitUntil(work) });
+    } catch (error) {
+      if (!(error instanceof SettingsError)) throw error;
+      createLogger("worker", "error").error(`wrong settings: ${error.message}`);
+      return new Refusal("Internal", `wrong settings: ${error.message}`).toResponse();
+    }
+  },
+
+  // Placement does not apply to crons, so a tick only calls the placed route.
+  async scheduled(_event: unknown, environment: Environment) {
+    const { settings } = start(environment).host;
+    if (!settings.reconcileToken) throw new SettingsError("RECONCILE_TOKEN: must be set for the cron to reconcile");
+    const reply = await environment.SELF.fetch("https://berth.invalid/reconcile", {
+      method: "POST",
+      headers: { authorization: `Bearer ${settings.reconcileToken}` },
+    });
+    const report = await reply.text();
+    if (!reply.ok) throw new Error(`the tick failed with ${reply.status}: ${report}`);
+  },
+};

@@ -1,0 +1,26 @@
+import { readFileSync } from "node:fs";
+import { isIPv6 } from "node:net";
+import type { Connection } from "../../shared/kube/transport.ts";
+import { httpFetch } from "./http-fetch.ts";
+
+const ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
+const TOKEN_REREAD_MS = 1000;
+
+/** The pod's own service account. It needs no kubeconfig, and so none of client-node's memory. */
+export function connectInCluster(environment: NodeJS.ProcessEnv = process.env): Connection {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = environment;
+  if (!host || !port) throw new Error("not in a cluster (KUBERNETES_SERVICE_HOST is unset): pass --kubeconfig");
+  // The process node has no mounts to put the account at the usual path.
+  const folder = environment.BERTH_SERVICE_ACCOUNT_DIR ?? ACCOUNT_FOLDER;
+  let held = { token: "", readAt: Number.NEGATIVE_INFINITY };
+  return {
+    url: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    fetch: httpFetch({ ca: readFileSync(`${folder}/ca.crt`) }),
+    headers() {
+      if (performance.now() - held.readAt > TOKEN_REREAD_MS) {
+        held = { token: readFileSync(`${folder}/token`, "utf8").trim(), readAt: performance.now() };
+      }
+      return { authorization: `Bearer ${held.token}`, "user-agent": "berth" };
+    },
+  };
+}

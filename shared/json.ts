@@ -1,0 +1,51 @@
+import { toInt64 } from "./int64.ts";
+
+declare global {
+  interface JSON {
+    rawJSON(text: string): unknown;
+  }
+}
+
+// A reviver is ten times slower than a plain parse, so it runs only when a number may need it.
+const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
+const INTEGER = /^-?\d{16,20}$/;
+
+function reviveInteger(_key: string, value: unknown, context?: { source?: string }): unknown {
+  return typeof value === "number" && context?.source && INTEGER.test(context.source)
+    ? toInt64(BigInt(context.source))
+    : value;
+}
+
+/** `JSON.parse`, but integers that a double would round become bigints. */
+export function parseJson<T = unknown>(text: string): T {
+  return LONG_NUMBER.test(text) ? JSON.parse(text, reviveInteger) : JSON.parse(text);
+}
+
+/** `JSON.stringify`, but bigints are written as numbers with every digit. */
+export function stringifyJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? JSON.rawJSON(String(item)) : item));
+  }
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Looks up a key that a user chose, so `constructor` and its like find nothing. */
+export function own<T>(record: Readonly<Record<string, T>> | null | undefined, key: string): T | undefined {
+  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** JSON with sorted keys: equal values give equal text. */
+export function canonicalJson(value: unknown): string {
+  const sorted = (item: unknown): unknown => {
+    if (Array.isArray(item)) return item.map(sorted);
+    if (!isRecord(item)) return item;
+    const keys = Object.keys(item).sort();
+    return Object.fromEntries(keys.map((key) => [key, sorted(item[key])]));
+  };
+  return stringifyJson(sorted(value));
+}

@@ -1,0 +1,42 @@
+import { BudgetSpent } from "./errors.ts";
+
+export interface BudgetLimits {
+  /** Requests in all. */
+  requests: number;
+  /** Requests that may await their response headers at once. */
+  pending: number;
+}
+
+/** What Cloudflare allows one invocation. workerd enforces neither, so the client does. */
+export const WORKER_LIMITS: BudgetLimits = { requests: 10_000, pending: 6 };
+
+/** Meters the outgoing requests of one invocation. */
+export class Budget {
+  readonly limits: BudgetLimits;
+  used = 0;
+  #pending = 0;
+  readonly #waiting: (() => void)[] = [];
+
+  constructor(limits: BudgetLimits) {
+    this.limits = limits;
+  }
+
+  get remaining(): number {
+    return this.limits.requests - this.used;
+  }
+
+  /** Runs `send` once a slot is free, and holds the slot until it settles. */
+  async spend<T>(send: () => Promise<T>): Promise<T> {
+    if (this.remaining <= 0) throw new BudgetSpent(`all ${this.limits.requests} requests of this invocation are spent`);
+    this.used++;
+    if (this.#pending < this.limits.pending) this.#pending++;
+    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    try {
+      return await send();
+    } finally {
+      const next = this.#waiting.shift();
+      if (next) next();
+      else this.#pending--;
+    }
+  }
+}

@@ -1,0 +1,226 @@
+import { parseJson, stringifyJson } from "../json.ts";
+import { backoffMs, sleep } from "../time.ts";
+import { BudgetSpent, hasStatus, isTransient, KubeError } from "./errors.ts";
+import type { Kind } from "./kinds.ts";
+import { lines } from "./lines.ts";
+import type { Draft, Ref, Stored } from "./objects.ts";
+import { difference, type MergePatch } from "./patch.ts";
+import { type Call, type Connection, deadline, open, type Scope, unanswered } from "./transport.ts";
+
+export interface Query {
+  /** All namespaces if unset. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface ListQuery extends Query {
+  limit?: number;
+  continue?: string;
+  resourceVersion?: string;
+  resourceVersionMatch?: "NotOlderThan";
+}
+
+export interface Page<T> {
+  items: T[];
+  resourceVersion: string;
+  /** Set while more pages follow. */
+  continue?: string;
+}
+
+export interface WatchEvent<T> {
+  /** A BOOKMARK's object holds only a resourceVersion. */
+  type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  object: T;
+}
+
+export interface WriteOptions {
+  subresource?: string;
+  /** Stops the API server tracking field owners, which makes every later write and list cheaper. */
+  dropManagedFields?: boolean;
+}
+
+export interface DeleteOptions {
+  preconditions?: { uid?: string; resourceVersion?: string };
+  propagationPolicy?: "Background" | "Foreground" | "Orphan";
+  gracePeriodSeconds?: number;
+}
+
+const PAGE_SIZE = 500;
+// Under a minute, because proxies on the way cut long responses.
+const WATCH_SECONDS = 50;
+
+function segment(text: string): string {
+  // URL parsers resolve dots even when they are percent-encoded.
+  if (/^\.{0,2}$/.test(text)) throw new KubeError(400, "BadRequest", `${JSON.stringify(text)} is not a name`);
+  return `/${encodeURIComponent(text)}`;
+}
+
+function collectionPath({ apiVersion, plural }: Kind<Stored>, namespace: string | undefined): string {
+  const root = apiVersion.includes("/") ? "/apis" : "/api";
+  return `${root}/${apiVersion}${namespace === undefined ? "" : `/namespaces${segment(namespace)}`}/${plural}`;
+}
+
+function objectPath(kind: Kind<Stored>, { namespace, name }: Ref, subresource?: string): string {
+  return collectionPath(kind, namespace) + segment(name) + (subresource ? `/${subresource}` : "");
+}
+
+function queryPath(kind: Kind<Stored>, { namespace, ...query }: Query, extra: object = {}): string {
+  const given = Object.entries({ ...query, ...extra }).filter(([, value]) => value !== undefined && value !== "");
+  return `${collectionPath(kind, namespace)}?${new URLSearchParams(Object.fromEntries(given))}`;
+}
+
+/** A small Kubernetes client. It throws `KubeError`, or `BudgetSpent` before sending. */
+export class Kube {
+  readonly connection: Connection;
+  readonly scope: Scope;
+
+  constructor(connection: Connection, scope: Scope = {}) {
+    this.connection = connection;
+    this.scope = scope;
+  }
+
+  /** The same cluster under another budget, signal or deadline. */
+  with(scope: Scope): Kube {
+    return new Kube(this.connection, { ...this.scope, ...scope });
+  }
+
+  async request<T>(call: Call): Promise<T> {
+    const limit = deadline(this.scope);
+    try {
+      const reply = await open(this.connection, this.scope, call, limit);
+      try {
+        return parseJson<T>(await reply.text());
+      } catch {
+        throw unanswered("the reply was cut short", limit.signal);
+      }
+    } finally {
+      limit.release();
+    }
+  }
+
+  /** A live read. Undefined if there is no such object. */
+  async get<T extends Stored>(kind: Kind<T>, ref: Ref): Promise<T | undefined> {
+    try {
+      return await this.request<T>({ method: "GET", path: objectPath(kind, ref) });
+    } catch (error) {
+      // A bare 404 comes from a proxy or a restarting API server, and proves nothing about the object.
+      if (hasStatus(error, 404) && error.reason === "NotFound") return undefined;
+      throw error;
+    }
+  }
+
+  async page<T extends Stored>(kind: Kind<T>, query: ListQuery = {}): Promise<Page<T>> {
+    type Listed = { items: T[] | null; metadata: Omit<Page<T>, "items"> };
+    const { items, metadata } = await this.request<Listed>({ method: "GET", path: queryPath(kind, query) });
+    return { items: items ?? [], resourceVersion: metadata.resourceVersion, continue: metadata.continue || undefined };
+  }
+
+  async *pages<T extends Stored>(kind: Kind<T>, query: ListQuery = {}): AsyncGenerator<Page<T>> {
+    let next: ListQuery = { limit: PAGE_SIZE, ...query };
+    for (;;) {
+      const page = await this.page(kind, next);
+      yield page;
+      if (!page.continue) return;
+      next = { ...next, continue: page.continue, resourceVersion: undefined, resourceVersionMatch: undefined };
+    }
+  }
+
+  async list<T extends Stored>(kind: Kind<T>, query: ListQuery = {}): Promise<Page<T>> {
+    const all: Page<T> = { items: [], resourceVersion: "" };
+    for await (const { items, resourceVersion } of this.pages(kind, query)) {
+      all.items.push(...items);
+      all.resourceVersion = resourceVersion;
+    }
+    return all;
+  }
+
+  create<T extends Stored>(kind: Kind<T>, draft: Draft<T>): Promise<T> {
+    const body = stringifyJson({ ...draft, apiVersion: kind.apiVersion, kind: kind.kind });
+    return this.request({ method: "POST", path: collectionPath(kind, draft.metadata.namespace), body });
+  }
+
+  /** Stores the whole object, if its resourceVersion is still current. */
+  replace<T extends Stored>(kind: Kind<T>, object: T, { subresource }: WriteOptions = {}): Promise<T> {
+    const body = stringifyJson({ ...object, apiVersion: kind.apiVersion, kind: kind.kind });
+    return this.request({ method: "PUT", path: objectPath(kind, object.metadata, subresource), body });
+  }
+
+  /** Applies a merge patch; only to that version, if `target` names one. */
+  patch<T extends Stored>(
+    kind: Kind<T>,
+    target: Ref & { resourceVersion?: string },
+    patch: MergePatch,
+    { subresource, dropManagedFields }: WriteOptions = {},
+  ): Promise<T> {
+    const metadata = {
+      ...(patch.metadata as object),
+      resourceVersion: target.resourceVersion,
+      managedFields: dropManagedFields ? [{}] : undefined,
+    };
+    return this.request({
+      method: "PATCH",
+      path: objectPath(kind, target, subresource),
+      headers: { "content-type": "application/merge-patch+json" },
+      body: stringifyJson({ ...patch, metadata }),
+    });
+  }
+
+  /** Writes what differs, if `read` is still current. Both may be slim copies. Undefined if nothing differs. */
+  async update<T extends Stored, Slim extends Stored = T>(
+    kind: Kind<T>,
+    read: Slim,
+    wanted: Slim,
+    options?: WriteOptions,
+  ): Promise<T | undefined> {
+    const patch = difference(read, wanted);
+    return patch && this.patch(kind, read.metadata, patch, options);
+  }
+
+  /** Gives the object where it lingers or the kind returns it, otherwise a Status. */
+  delete(kind: Kind<Stored>, ref: Ref, options: DeleteOptions = {}): Promise<unknown> {
+    return this.request({ method: "DELETE", path: objectPath(kind, ref), body: stringifyJson(options) });
+  }
+
+  /**
+   * Every change after `resourceVersion`, resuming after cuts and outages, until the scope's signal aborts.
+   * Throws status 410 when the history is gone: list again. `onRetry` hears of each failure that it rides out.
+   */
+  async *watch<T extends Stored>(
+    kind: Kind<T>,
+    query: Query & { resourceVersion: string },
+    onRetry?: (error: unknown) => void,
+  ): AsyncGenerator<WatchEvent<T>> {
+    let { resourceVersion } = query;
+    for (let failures = 0; !this.scope.signal?.aborted; failures++) {
+      const limit = deadline({ ...this.scope, timeoutMs: (WATCH_SECONDS + 10) * 1000 });
+      const extra = { resourceVersion, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
+      // A compressed stream is held back until a block fills.
+      const headers = { "accept-encoding": "identity" };
+      try {
+        const call = { method: "GET", path: queryPath(kind, query, extra), headers } as const;
+        const { body } = await open(this.connection, this.scope, call, limit);
+        for await (const line of body ? lines(body) : []) {
+          const event = parseJson<WatchEvent<T> | WatchFailure>(line);
+          if (event.type === "ERROR") throw new KubeError(event.object.code, event.object.reason, event.object.message);
+          resourceVersion = event.object.metadata.resourceVersion;
+          failures = 0;
+          yield event;
+        }
+      } catch (error) {
+        if (this.scope.signal?.aborted) return;
+        if (error instanceof BudgetSpent || (error instanceof KubeError && !isTransient(error))) throw error;
+        onRetry?.(error);
+      } finally {
+        limit.release();
+        limit.abandon();
+      }
+      await sleep(backoffMs(failures, 20, 2000), this.scope.signal);
+    }
+  }
+}
+
+interface WatchFailure {
+  type: "ERROR";
+  object: { code: number; reason: string; message: string };
+}

@@ -1,0 +1,35 @@
+/** The API server refused a request, or (status 0) never answered it. */
+export class KubeError extends Error {
+  readonly status: number;
+  readonly reason: string;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(status: number, reason: string, message: string, retryAfterMs?: number) {
+    super(message);
+    this.status = status;
+    this.reason = reason;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** The invocation may make no more requests. Nothing was sent. */
+export class BudgetSpent extends Error {}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is KubeError {
+  return error instanceof KubeError && statuses.includes(error.status);
+}
+
+/** The object changed, already exists, or is gone: the read behind this write is stale. */
+export function isStale(error: unknown): boolean {
+  return hasStatus(error, 404, 409);
+}
+
+/** The write may have been stored, or may be yet. */
+export function isInDoubt(error: unknown): boolean {
+  return error instanceof KubeError && (error.status === 0 || error.status === 408 || error.status >= 500);
+}
+
+/** The same request may succeed later. */
+export function isTransient(error: unknown): boolean {
+  return isInDoubt(error) || hasStatus(error, 401, 429);
+}

@@ -1,0 +1,76 @@
+import type {
+  V1NodeSpec,
+  V1NodeStatus,
+  V1ObjectReference,
+  V1OwnerReference,
+  V1PodSpec,
+  V1PodStatus,
+} from "@kubernetes/client-node";
+
+/** client-node's models as they are on the wire, where times are text. */
+export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+
+export interface Ref {
+  name: string;
+  namespace?: string;
+}
+
+export interface Meta extends Ref {
+  uid: string;
+  resourceVersion: string;
+  generateName?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: V1OwnerReference[];
+  managedFields?: unknown[];
+}
+
+export interface Stored {
+  apiVersion?: string;
+  kind?: string;
+  metadata: Meta;
+}
+
+/** An object that the API server has not seen yet. */
+export type Draft<T extends Stored> = Omit<T, "metadata"> & { metadata: Partial<Meta> };
+
+export interface Pod extends Stored {
+  spec: V1PodSpec;
+  status?: Wire<V1PodStatus>;
+}
+
+export interface Node extends Stored {
+  spec?: Wire<V1NodeSpec>;
+  status?: Wire<V1NodeStatus>;
+}
+
+export interface Lease extends Stored {
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+export interface ConfigMap extends Stored {
+  data?: Record<string, string>;
+}
+
+export type Secret = ConfigMap;
+
+export interface KubeEvent extends Stored {
+  involvedObject: V1ObjectReference;
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+  source?: { component: string };
+  count?: number;
+  firstTimestamp?: string;
+  lastTimestamp?: string;
+}

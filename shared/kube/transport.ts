@@ -1,0 +1,110 @@
+import { parseJson } from "../json.ts";
+import { messageOf } from "../log.ts";
+import { sleep } from "../time.ts";
+import type { Budget } from "./budget.ts";
+import { KubeError } from "./errors.ts";
+
+/** The part of `Response` that the client reads, so that Node can supply something lighter. */
+export interface Reply {
+  status: number;
+  headers: { get(name: string): string | null };
+  body: AsyncIterable<Uint8Array> | null;
+  text(): Promise<string>;
+}
+
+export type Fetch = (
+  url: string,
+  init: { method: string; headers: Record<string, string>; body?: string; signal: AbortSignal; redirect: "manual" },
+) => Promise<Reply>;
+
+export interface Connection {
+  url: string;
+  fetch: Fetch;
+  /** Credentials, asked for anew with each request so that they can rotate. */
+  headers(): Record<string, string> | Promise<Record<string, string>>;
+}
+
+export interface Scope {
+  budget?: Budget;
+  /** Aborting it ends watches and abandons requests. */
+  signal?: AbortSignal;
+  /** The deadline of each request, waits for Retry-After included. */
+  timeoutMs?: number;
+  /** Told of each finished request. Status 0 means no reply. */
+  observe?(request: { method: string; path: string; status: number; ms: number }): void;
+}
+
+export interface Call {
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  body?: string;
+  headers?: Record<string, string>;
+}
+
+const DEFAULT_TIMEOUT_MS = 15_000;
+
+/** An abort signal that fires at the scope's deadline or with its signal, until it is released. */
+export function deadline({ signal, timeoutMs = DEFAULT_TIMEOUT_MS }: Scope) {
+  const controller = new AbortController();
+  const abandon = () => controller.abort(new Error("abandoned"));
+  const timer = setTimeout(() => controller.abort(new Error(`no reply within ${timeoutMs} ms`)), timeoutMs);
+  if (signal?.aborted) abandon();
+  signal?.addEventListener("abort", abandon);
+  const release = () => {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abandon);
+  };
+  return { signal: controller.signal, endsAt: Date.now() + timeoutMs, abandon, release };
+}
+
+export function unanswered(error: unknown, signal: AbortSignal): KubeError {
+  return new KubeError(0, "NoReply", `the API server did not answer: ${messageOf(signal.reason ?? error)}`);
+}
+
+async function refusal(reply: Reply): Promise<KubeError> {
+  const text = await reply.text().catch(() => "");
+  const seconds = Number(reply.headers.get("retry-after") ?? Number.NaN);
+  let status: { reason?: string; message?: string } | null = null;
+  try {
+    status = parseJson(text);
+  } catch {
+    // Flow control and proxies answer in plain text. A proxy's page may echo credentials, so it is not kept.
+  }
+  const message = status?.message ?? `the API server answered ${reply.status}`;
+  return new KubeError(reply.status, status?.reason ?? "", message, seconds >= 0 ? seconds * 1000 : undefined);
+}
+
+/** Sends a call and gives its successful reply, unread. Waits out a 429 while the deadline allows. */
+export async function open(
+  connection: Connection,
+  { budget, observe }: Scope,
+  { method, path, body, headers }: Call,
+  { signal, endsAt }: { signal: AbortSignal; endsAt: number },
+): Promise<Reply> {
+  const send = async () => {
+    const started = Date.now();
+    let status = 0;
+    try {
+      signal.throwIfAborted();
+      const credentials = await connection.headers();
+      const all = { accept: "application/json", "content-type": "application/json", ...credentials, ...headers };
+      const init = { method, headers: all, body, signal, redirect: "manual" } as const;
+      const reply = await connection.fetch(connection.url + path, init);
+      status = reply.status;
+      return reply;
+    } catch (error) {
+      throw unanswered(error, signal);
+    } finally {
+      observe?.({ method, path, status, ms: Date.now() - started });
+    }
+  };
+  for (;;) {
+    const reply = await (budget ? budget.spend(send) : send());
+    if (reply.status >= 200 && reply.status < 300) return reply;
+    const error = await refusal(reply);
+    const waitMs = Math.max(error.retryAfterMs ?? 1000, 50);
+    if (error.status !== 429 || Date.now() + waitMs >= endsAt) throw error;
+    await sleep(waitMs, signal);
+    if (signal.aborted) throw error;
+  }
+}

@@ -1,0 +1,27 @@
+/** Label, annotation and finalizer names. Those that Agones lacks start with `berth/`. */
+export const LABEL = {
+  fleet: "agones.dev/fleet",
+  set: "agones.dev/gameserverset",
+  role: "agones.dev/role",
+  server: "agones.dev/gameserver",
+  safeToEvict: "agones.dev/safe-to-evict",
+} as const;
+
+export const ANNOTATION = {
+  sdkVersion: "agones.dev/sdk-version",
+  container: "agones.dev/container",
+  lastAllocated: "agones.dev/last-allocated",
+  erroredAt: "agones.dev/errored-at",
+  readyContainerId: "agones.dev/ready-container-id",
+  passthroughPorts: "agones.dev/container-passthrough-port-assignment",
+  devAddress: "agones.dev/dev-address",
+  safeToEvict: "cluster-autoscaler.kubernetes.io/safe-to-evict",
+} as const;
+
+export const FINALIZER = "agones.dev/controller";
+export const LEGACY_FINALIZER = "agones.dev";
+export const SIDECAR_CONTAINER = "agones-gameserver-sidecar";
+export const CONTROLLER_LEASE = "agones-controller-lock";
+
+/** The Agones release whose protocols Berth speaks. */
+export const SDK_VERSION = "1.60.0";

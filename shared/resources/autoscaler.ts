@@ -1,0 +1,92 @@
+import * as z from "zod";
+import type { Stored } from "../kube/objects.ts";
+import { base64Bytes, count32, int64, intOrString, quantity64, stringMap } from "./common.ts";
+
+const endpoint = z.object({
+  url: z.string().optional(),
+  service: z
+    .object({ namespace: z.string(), name: z.string(), path: z.string().optional(), port: z.int32().optional() })
+    .optional(),
+  caBundle: base64Bytes.optional(),
+});
+export type Endpoint = z.output<typeof endpoint>;
+
+const capacityPolicy = z.object({
+  key: z.string(),
+  bufferSize: intOrString.describe("The free capacity to keep: a number or a percentage."),
+  minCapacity: quantity64.optional(),
+  maxCapacity: int64.meta({ type: "integer", minimum: 1 }),
+});
+export type CapacityPolicy = z.output<typeof capacityPolicy>;
+
+// A CRD cannot be recursive, so each depth has its own schema: Chain > Schedule > the rest.
+const LEAF_TYPES = ["Buffer", "Webhook", "Counter", "List", "Wasm"] as const;
+
+const leafPolicy = z.object({
+  type: z.enum(LEAF_TYPES),
+  buffer: z
+    .object({
+      bufferSize: intOrString.optional().describe("The Ready servers to keep: a number or a percentage."),
+      minReplicas: count32.optional(),
+      maxReplicas: z.int32().min(1),
+    })
+    .nullish(),
+  webhook: endpoint.nullish(),
+  counter: capacityPolicy.nullish(),
+  list: capacityPolicy.nullish(),
+  wasm: z
+    .object({
+      function: z.string().default("scale"),
+      config: stringMap.optional(),
+      from: z.object({ url: endpoint.nullable() }),
+      hash: z
+        .string()
+        .regex(/^[a-fA-F0-9]{64}$/)
+        .optional()
+        .describe("The module's SHA-256."),
+    })
+    .nullish(),
+});
+
+const scheduledPolicy = leafPolicy.extend({
+  type: z.enum([...LEAF_TYPES, "Schedule"]),
+  schedule: z
+    .object({
+      between: z.object({ start: z.string().nullish(), end: z.string().nullish() }).nullish(),
+      activePeriod: z.object({ timezone: z.string(), startCron: z.string(), duration: z.string() }).partial().nullish(),
+      policy: leafPolicy,
+    })
+    .nullish(),
+});
+
+const policy = scheduledPolicy.extend({
+  type: z.enum([...LEAF_TYPES, "Schedule", "Chain"]),
+  chain: z.array(scheduledPolicy.extend({ id: z.string().optional() })).nullish(),
+});
+export type AutoscalerPolicy = z.output<typeof policy>;
+
+export const autoscalerSpec = z.object({
+  fleetName: z.string().min(1).max(63),
+  policy,
+  sync: z
+    .object({
+      type: z.enum(["FixedInterval"]),
+      fixedInterval: z.object({ seconds: z.int32().min(1) }).nullish(),
+    })
+    .optional(),
+});
+
+export const autoscalerStatus = z.object({
+  currentReplicas: z.int32().optional(),
+  desiredReplicas: z.int32().optional(),
+  lastScaleTime: z.string().meta({ format: "date-time" }).nullish(),
+  ableToScale: z.boolean().optional(),
+  scalingLimited: z.boolean().optional(),
+  lastAppliedPolicy: z.string().optional(),
+});
+export type AutoscalerStatus = z.output<typeof autoscalerStatus>;
+
+export interface FleetAutoscaler extends Stored {
+  spec: z.output<typeof autoscalerSpec>;
+  status?: AutoscalerStatus;
+}
