@@ -66,7 +66,10 @@ const policy = scheduledPolicy.extend({
 export type AutoscalerPolicy = z.output<typeof policy>;
 
 export const autoscalerSpec = z.object({
-  fleetName: z.string().min(1).max(63),
+  fleetName: z
+    .string()
+    .max(63)
+    .regex(/^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/),
   policy,
   sync: z
     .object({
@@ -82,7 +85,7 @@ export const autoscalerStatus = z.object({
   lastScaleTime: z.string().meta({ format: "date-time" }).nullish(),
   ableToScale: z.boolean().optional(),
   scalingLimited: z.boolean().optional(),
-  lastAppliedPolicy: z.string().optional(),
+  lastAppliedPolicy: z.string().optional().meta({ default: "" }),
 });
 export type AutoscalerStatus = z.output<typeof autoscalerStatus>;
 

@@ -1,0 +1,702 @@
+# Generated from shared/resources by `node infra/generate/main.ts`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: fleetautoscalers.autoscaling.agones.dev
+  labels:
+    app: agones
+    component: crd
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: autoscaling.agones.dev
+  scope: Namespaced
+  names:
+    kind: FleetAutoscaler
+    plural: fleetautoscalers
+    singular: fleetautoscaler
+    shortNames:
+      - fas
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                fleetName:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                policy:
+                  type: object
+                  properties:
+                    type:
+                      type: string
+                      enum:
+                        - Buffer
+                        - Webhook
+                        - Counter
+                        - List
+                        - Wasm
+                        - Schedule
+                        - Chain
+                    buffer:
+                      nullable: true
+                      type: object
+                      properties:
+                        bufferSize:
+                          description: "The Ready servers to keep: a number or a percentage."
+                          x-kubernetes-int-or-string: true
+                        minReplicas:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                        maxReplicas:
+                          type: integer
+                          minimum: 1
+                          maximum: 2147483647
+                      required:
+                        - maxReplicas
+                    webhook:
+                      nullable: true
+                      type: object
+                      properties:
+                        url:
+                          type: string
+                        service:
+                          type: object
+                          properties:
+                            namespace:
+                              type: string
+                            name:
+                              type: string
+                            path:
+                              type: string
+                            port:
+                              type: integer
+                              minimum: -2147483648
+                              maximum: 2147483647
+                          required:
+                            - namespace
+                            - name
+                        caBundle:
+                          type: string
+                          format: byte
+                    counter:
+                      nullable: true
+                      type: object
+                      properties:
+                        key:
+                          type: string
+                        bufferSize:
+                          x-kubernetes-int-or-string: true
+                          description: "The free capacity to keep: a number or a percentage."
+                        minCapacity:
+                          type: integer
+                          minimum: 0
+                        maxCapacity:
+                          type: integer
+                          minimum: 1
+                      required:
+                        - key
+                        - bufferSize
+                        - maxCapacity
+                    list:
+                      nullable: true
+                      type: object
+                      properties:
+                        key:
+                          type: string
+                        bufferSize:
+                          x-kubernetes-int-or-string: true
+                          description: "The free capacity to keep: a number or a percentage."
+                        minCapacity:
+                          type: integer
+                          minimum: 0
+                        maxCapacity:
+                          type: integer
+                          minimum: 1
+                      required:
+                        - key
+                        - bufferSize
+                        - maxCapacity
+                    wasm:
+                      nullable: true
+                      type: object
+                      properties:
+                        function:
+                          default: scale
+                          type: string
+                        config:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        from:
+                          type: object
+                          properties:
+                            url:
+                              nullable: true
+                              type: object
+                              properties:
+                                url:
+                                  type: string
+                                service:
+                                  type: object
+                                  properties:
+                                    namespace:
+                                      type: string
+                                    name:
+                                      type: string
+                                    path:
+                                      type: string
+                                    port:
+                                      type: integer
+                                      minimum: -2147483648
+                                      maximum: 2147483647
+                                  required:
+                                    - namespace
+                                    - name
+                                caBundle:
+                                  type: string
+                                  format: byte
+                          required:
+                            - url
+                        hash:
+                          description: The module's SHA-256.
+                          type: string
+                          pattern: ^[a-fA-F0-9]{64}$
+                      required:
+                        - from
+                    schedule:
+                      nullable: true
+                      type: object
+                      properties:
+                        between:
+                          nullable: true
+                          type: object
+                          properties:
+                            start:
+                              nullable: true
+                              type: string
+                            end:
+                              nullable: true
+                              type: string
+                        activePeriod:
+                          nullable: true
+                          type: object
+                          properties:
+                            timezone:
+                              type: string
+                            startCron:
+                              type: string
+                            duration:
+                              type: string
+                        policy:
+                          type: object
+                          properties:
+                            type:
+                              type: string
+                              enum:
+                                - Buffer
+                                - Webhook
+                                - Counter
+                                - List
+                                - Wasm
+                            buffer:
+                              nullable: true
+                              type: object
+                              properties:
+                                bufferSize:
+                                  description: "The Ready servers to keep: a number or a percentage."
+                                  x-kubernetes-int-or-string: true
+                                minReplicas:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 2147483647
+                                maxReplicas:
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 2147483647
+                              required:
+                                - maxReplicas
+                            webhook:
+                              nullable: true
+                              type: object
+                              properties:
+                                url:
+                                  type: string
+                                service:
+                                  type: object
+                                  properties:
+                                    namespace:
+                                      type: string
+                                    name:
+                                      type: string
+                                    path:
+                                      type: string
+                                    port:
+                                      type: integer
+                                      minimum: -2147483648
+                                      maximum: 2147483647
+                                  required:
+                                    - namespace
+                                    - name
+                                caBundle:
+                                  type: string
+                                  format: byte
+                            counter:
+                              nullable: true
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                bufferSize:
+                                  x-kubernetes-int-or-string: true
+                                  description: "The free capacity to keep: a number or a percentage."
+                                minCapacity:
+                                  type: integer
+                                  minimum: 0
+                                maxCapacity:
+                                  type: integer
+                                  minimum: 1
+                              required:
+                                - key
+                                - bufferSize
+                                - maxCapacity
+                            list:
+                              nullable: true
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                bufferSize:
+                                  x-kubernetes-int-or-string: true
+                                  description: "The free capacity to keep: a number or a percentage."
+                                minCapacity:
+                                  type: integer
+                                  minimum: 0
+                                maxCapacity:
+                                  type: integer
+                                  minimum: 1
+                              required:
+                                - key
+                                - bufferSize
+                                - maxCapacity
+                            wasm:
+                              nullable: true
+                              type: object
+                              properties:
+                                function:
+                                  default: scale
+                                  type: string
+                                config:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                from:
+                                  type: object
+                                  properties:
+                                    url:
+                                      nullable: true
+                                      type: object
+                                      properties:
+                                        url:
+                                          type: string
+                                        service:
+                                          type: object
+                                          properties:
+                                            namespace:
+                                              type: string
+                                            name:
+                                              type: string
+                                            path:
+                                              type: string
+                                            port:
+                                              type: integer
+                                              minimum: -2147483648
+                                              maximum: 2147483647
+                                          required:
+                                            - namespace
+                                            - name
+                                        caBundle:
+                                          type: string
+                                          format: byte
+                                  required:
+                                    - url
+                                hash:
+                                  description: The module's SHA-256.
+                                  type: string
+                                  pattern: ^[a-fA-F0-9]{64}$
+                              required:
+                                - from
+                          required:
+                            - type
+                      required:
+                        - policy
+                    chain:
+                      nullable: true
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                            enum:
+                              - Buffer
+                              - Webhook
+                              - Counter
+                              - List
+                              - Wasm
+                              - Schedule
+                          buffer:
+                            nullable: true
+                            type: object
+                            properties:
+                              bufferSize:
+                                description: "The Ready servers to keep: a number or a percentage."
+                                x-kubernetes-int-or-string: true
+                              minReplicas:
+                                type: integer
+                                minimum: 0
+                                maximum: 2147483647
+                              maxReplicas:
+                                type: integer
+                                minimum: 1
+                                maximum: 2147483647
+                            required:
+                              - maxReplicas
+                          webhook:
+                            nullable: true
+                            type: object
+                            properties:
+                              url:
+                                type: string
+                              service:
+                                type: object
+                                properties:
+                                  namespace:
+                                    type: string
+                                  name:
+                                    type: string
+                                  path:
+                                    type: string
+                                  port:
+                                    type: integer
+                                    minimum: -2147483648
+                                    maximum: 2147483647
+                                required:
+                                  - namespace
+                                  - name
+                              caBundle:
+                                type: string
+                                format: byte
+                          counter:
+                            nullable: true
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              bufferSize:
+                                x-kubernetes-int-or-string: true
+                                description: "The free capacity to keep: a number or a percentage."
+                              minCapacity:
+                                type: integer
+                                minimum: 0
+                              maxCapacity:
+                                type: integer
+                                minimum: 1
+                            required:
+                              - key
+                              - bufferSize
+                              - maxCapacity
+                          list:
+                            nullable: true
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              bufferSize:
+                                x-kubernetes-int-or-string: true
+                                description: "The free capacity to keep: a number or a percentage."
+                              minCapacity:
+                                type: integer
+                                minimum: 0
+                              maxCapacity:
+                                type: integer
+                                minimum: 1
+                            required:
+                              - key
+                              - bufferSize
+                              - maxCapacity
+                          wasm:
+                            nullable: true
+                            type: object
+                            properties:
+                              function:
+                                default: scale
+                                type: string
+                              config:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              from:
+                                type: object
+                                properties:
+                                  url:
+                                    nullable: true
+                                    type: object
+                                    properties:
+                                      url:
+                                        type: string
+                                      service:
+                                        type: object
+                                        properties:
+                                          namespace:
+                                            type: string
+                                          name:
+                                            type: string
+                                          path:
+                                            type: string
+                                          port:
+                                            type: integer
+                                            minimum: -2147483648
+                                            maximum: 2147483647
+                                        required:
+                                          - namespace
+                                          - name
+                                      caBundle:
+                                        type: string
+                                        format: byte
+                                required:
+                                  - url
+                              hash:
+                                description: The module's SHA-256.
+                                type: string
+                                pattern: ^[a-fA-F0-9]{64}$
+                            required:
+                              - from
+                          schedule:
+                            nullable: true
+                            type: object
+                            properties:
+                              between:
+                                nullable: true
+                                type: object
+                                properties:
+                                  start:
+                                    nullable: true
+                                    type: string
+                                  end:
+                                    nullable: true
+                                    type: string
+                              activePeriod:
+                                nullable: true
+                                type: object
+                                properties:
+                                  timezone:
+                                    type: string
+                                  startCron:
+                                    type: string
+                                  duration:
+                                    type: string
+                              policy:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - Buffer
+                                      - Webhook
+                                      - Counter
+                                      - List
+                                      - Wasm
+                                  buffer:
+                                    nullable: true
+                                    type: object
+                                    properties:
+                                      bufferSize:
+                                        description: "The Ready servers to keep: a number or a percentage."
+                                        x-kubernetes-int-or-string: true
+                                      minReplicas:
+                                        type: integer
+                                        minimum: 0
+                                        maximum: 2147483647
+                                      maxReplicas:
+                                        type: integer
+                                        minimum: 1
+                                        maximum: 2147483647
+                                    required:
+                                      - maxReplicas
+                                  webhook:
+                                    nullable: true
+                                    type: object
+                                    properties:
+                                      url:
+                                        type: string
+                                      service:
+                                        type: object
+                                        properties:
+                                          namespace:
+                                            type: string
+                                          name:
+                                            type: string
+                                          path:
+                                            type: string
+                                          port:
+                                            type: integer
+                                            minimum: -2147483648
+                                            maximum: 2147483647
+                                        required:
+                                          - namespace
+                                          - name
+                                      caBundle:
+                                        type: string
+                                        format: byte
+                                  counter:
+                                    nullable: true
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      bufferSize:
+                                        x-kubernetes-int-or-string: true
+                                        description: "The free capacity to keep: a number or a percentage."
+                                      minCapacity:
+                                        type: integer
+                                        minimum: 0
+                                      maxCapacity:
+                                        type: integer
+                                        minimum: 1
+                                    required:
+                                      - key
+                                      - bufferSize
+                                      - maxCapacity
+                                  list:
+                                    nullable: true
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      bufferSize:
+                                        x-kubernetes-int-or-string: true
+                                        description: "The free capacity to keep: a number or a percentage."
+                                      minCapacity:
+                                        type: integer
+                                        minimum: 0
+                                      maxCapacity:
+                                        type: integer
+                                        minimum: 1
+                                    required:
+                                      - key
+                                      - bufferSize
+                                      - maxCapacity
+                                  wasm:
+                                    nullable: true
+                                    type: object
+                                    properties:
+                                      function:
+                                        default: scale
+                                        type: string
+                                      config:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                      from:
+                                        type: object
+                                        properties:
+                                          url:
+                                            nullable: true
+                                            type: object
+                                            properties:
+                                              url:
+                                                type: string
+                                              service:
+                                                type: object
+                                                properties:
+                                                  namespace:
+                                                    type: string
+                                                  name:
+                                                    type: string
+                                                  path:
+                                                    type: string
+                                                  port:
+                                                    type: integer
+                                                    minimum: -2147483648
+                                                    maximum: 2147483647
+                                                required:
+                                                  - namespace
+                                                  - name
+                                              caBundle:
+                                                type: string
+                                                format: byte
+                                        required:
+                                          - url
+                                      hash:
+                                        description: The module's SHA-256.
+                                        type: string
+                                        pattern: ^[a-fA-F0-9]{64}$
+                                    required:
+                                      - from
+                                required:
+                                  - type
+                            required:
+                              - policy
+                          id:
+                            type: string
+                        required:
+                          - type
+                  required:
+                    - type
+                sync:
+                  type: object
+                  properties:
+                    type:
+                      type: string
+                      enum:
+                        - FixedInterval
+                    fixedInterval:
+                      nullable: true
+                      type: object
+                      properties:
+                        seconds:
+                          type: integer
+                          minimum: 1
+                          maximum: 2147483647
+                      required:
+                        - seconds
+                  required:
+                    - type
+              required:
+                - fleetName
+                - policy
+            status:
+              type: object
+              properties:
+                currentReplicas:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                desiredReplicas:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                lastScaleTime:
+                  nullable: true
+                  type: string
+                  format: date-time
+                ableToScale:
+                  type: boolean
+                scalingLimited:
+                  type: boolean
+                lastAppliedPolicy:
+                  default: ""
+                  type: string
+          required:
+            - spec

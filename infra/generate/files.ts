@@ -1,0 +1,8 @@
+import { crdFiles } from "./crds.ts";
+
+export const ROOT = new URL("../../", import.meta.url);
+
+/** Every generated file's text, by its path in the repository. */
+export function generatedFiles(): Record<string, string> {
+  return crdFiles();
+}
