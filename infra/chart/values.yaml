@@ -15,6 +15,7 @@ berth:
   sidecarAccounts: []
 
 agones:
+  registerWebhooks: true
   crds:
     install: true
   serviceaccount:

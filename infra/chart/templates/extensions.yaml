@@ -17,6 +17,7 @@ clientConfig:
   caBundle: {{ . }}
   {{- end }}
 {{- end }}
+{{- if .Values.agones.registerWebhooks }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -49,6 +50,7 @@ webhooks:
         expression: >-
           {{ $others }} && (request.operation == 'CREATE' || (request.resource.resource == 'gameservers'
           ? object.?spec.?template != oldObject.?spec.?template : object.?spec != oldObject.?spec))
+{{- end }}
 {{- if $external.apiPort }}
 ---
 apiVersion: v1

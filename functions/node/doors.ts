@@ -1,0 +1,77 @@
+import { join } from "node:path";
+import type { PeerCertificate } from "node:tls";
+import type { HostSettings } from "../../shared/settings/host.ts";
+import type { Bindings, Caller, Host } from "../host.ts";
+import { follow, readAnchors, readKeyPair, warnOnce } from "./credentials.ts";
+import { readFrontProxy } from "./front-proxy.ts";
+import { type Listening, listen } from "./listener.ts";
+
+/** What the ports of one process share. */
+export interface Site {
+  host: Host;
+  settings: HostSettings;
+  answer(request: Request, proven?: Pick<Bindings, "peer" | "frontProxy">): Response | Promise<Response>;
+  /** Aborts when the process begins to drain. */
+  leaving: AbortSignal;
+}
+
+const FILE_POLL_MS = 1000;
+const FRONT_PROXY_POLL_MS = 30_000;
+
+function peerOf(certificate: PeerCertificate | undefined): Caller | undefined {
+  return (
+    certificate && {
+      name: `certificate:${certificate.subject?.CN || certificate.fingerprint256}`,
+      can: ["allocate", "read"],
+    }
+  );
+}
+
+export function openProbes({ settings, answer, leaving }: Site): Promise<Listening> {
+  const fetch = (request: Request) => {
+    const { pathname } = new URL(request.url);
+    if (pathname === "/live") return new Response("ok");
+    if (pathname === "/ready") return leaving.aborted ? new Response("draining", { status: 503 }) : new Response("ok");
+    // This port is outside TLS and outside any mesh's rules, so nothing can be changed through it.
+    return request.method === "GET" ? answer(request) : new Response(null, { status: 405, headers: { allow: "GET" } });
+  };
+  return listen({ address: settings.address, port: settings.probePort, leaving, fetch });
+}
+
+/** Admission and the aggregated API, for the API server. */
+export async function openExtensions({ host, settings, answer, leaving }: Site): Promise<Listening> {
+  const proxy = await follow(() => readFrontProxy(host.clusters[0].kube), FRONT_PROXY_POLL_MS, host.log, leaving);
+  const read = async () => ({ ...(await readKeyPair(settings.certFile, settings.keyFile)), ca: proxy.current.ca });
+  const isProxy = (client?: PeerCertificate) => {
+    const { names } = proxy.current;
+    return client !== undefined && (names.length === 0 || names.some((name) => name === client.subject?.CN));
+  };
+  return listen({
+    address: settings.address,
+    port: settings.extensionsPort,
+    tls: await follow(read, FILE_POLL_MS, host.log, leaving),
+    asksForClient: true,
+    leaving,
+    fetch: (request, client) => answer(request, { frontProxy: isProxy(client) }),
+  });
+}
+
+/** Gives a way to open the allocator's ports, each of which serves both REST and gRPC. */
+export async function allocatorDoor({ host, settings, answer, leaving }: Site) {
+  const { address, tlsDir, clientCaDir, disableTls, disableMtls } = settings;
+  const warn = warnOnce(host.log, "leaving out a client authority");
+  const read = async () => ({
+    ...(await readKeyPair(join(tlsDir, "tls.crt"), join(tlsDir, "tls.key"))),
+    ca: disableMtls ? [] : await readAnchors(clientCaDir, warn),
+  });
+  const tls = disableTls ? undefined : await follow(read, FILE_POLL_MS, host.log, leaving);
+  return (port: number) =>
+    listen({
+      address,
+      port,
+      tls,
+      asksForClient: !disableMtls,
+      leaving,
+      fetch: (request, client) => answer(request, { peer: peerOf(client) }),
+    });
+}

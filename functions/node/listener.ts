@@ -1,0 +1,146 @@
+import { type EventEmitter, once } from "node:events";
+import http from "node:http";
+import http2, { type IncomingHttpHeaders, type ServerHttp2Session, type ServerHttp2Stream } from "node:http2";
+import type { AddressInfo, Socket } from "node:net";
+import type { PeerCertificate, TLSSocket } from "node:tls";
+import { type Server as GrpcServer, ServerCredentials } from "@grpc/grpc-js";
+import { getRequestListener } from "@hono/node-server";
+import type { Credentials, Followed } from "./credentials.ts";
+
+export interface Listening {
+  address: string;
+  port: number;
+  /** Takes no more connections, and waits for the requests under way. */
+  close(): Promise<void>;
+}
+
+export interface ListenOptions {
+  address: string;
+  port: number;
+  /** `client` is the caller's certificate, if one of the credentials' authorities vouches for it. */
+  fetch(request: Request, client: PeerCertificate | undefined): Response | Promise<Response>;
+  /** Plain text if unset. */
+  tls?: Followed<Credentials>;
+  asksForClient?: boolean;
+  grpc?: GrpcServer;
+  /** Once it aborts, callers are told to take their next request elsewhere. */
+  leaving: AbortSignal;
+}
+
+// Longer than the idle limits of Go's client and of cloud load balancers, so that the caller closes first.
+const KEEP_ALIVE_MS = 620_000;
+const CLOSE_DEADLINE_MS = 15_000;
+const FIRST_BYTES_MS = 10_000;
+const NATIVE_GRPC = /^application\/grpc($|[+;])/;
+
+/** Puts `divert` before a server's own handling of an event, which goes ahead when it calls `proceed`. */
+function intercept<Args extends unknown[]>(
+  server: EventEmitter,
+  event: string,
+  divert: (proceed: () => void, ...args: Args) => void,
+) {
+  const own = server.listeners(event);
+  server.removeAllListeners(event).on(event, (...args: Args) => {
+    divert(
+      () => {
+        for (const listener of own) listener.apply(server, args);
+      },
+      ...args,
+    );
+  });
+}
+
+// A proxy may put gRPC and REST on one connection, so they part by stream. grpc-js's public injector takes only whole
+// connections; this is the server that it would make.
+function shareWithGrpc(server: EventEmitter, grpc: GrpcServer) {
+  const internals = grpc as unknown as { createHttp2Server(credentials: ServerCredentials): EventEmitter };
+  const streams = internals.createHttp2Server(ServerCredentials.createInsecure());
+  intercept(server, "stream", (proceed, stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => {
+    if (NATIVE_GRPC.test(headers["content-type"] ?? "")) streams.emit("stream", stream, headers);
+    else proceed();
+  });
+}
+
+/** Without TLS there is no ALPN, so HTTP/2 is known by its first bytes. */
+function shareWithHttp2(server: http.Server, second: http2.Http2Server) {
+  intercept(server, "connection", (proceed, socket: Socket) => {
+    const drop = () => socket.destroy();
+    const sniff = () => {
+      const first: Buffer | null = socket.read(3);
+      if (!first) return socket.once("readable", sniff);
+      socket.setTimeout(0).off("timeout", drop).off("end", drop).unshift(first);
+      if (first.toString() === "PRI") second.emit("connection", socket);
+      else proceed();
+    };
+    socket.on("error", drop).on("end", drop).setTimeout(FIRST_BYTES_MS, drop);
+    sniff();
+  });
+}
+
+function verifiedClient(socket: TLSSocket): PeerCertificate | undefined {
+  // A resumed session counts as authorized even if it never showed a certificate.
+  const certificate = socket.authorized ? socket.getPeerCertificate() : undefined;
+  return certificate?.raw ? certificate : undefined;
+}
+
+/** One port that speaks HTTP/1.1, HTTP/2 and, if given a server, native gRPC. */
+export async function listen(options: ListenOptions): Promise<Listening> {
+  const { address, port, fetch, tls, asksForClient, grpc, leaving } = options;
+  const clients = new WeakMap<object, { certificate?: PeerCertificate; vouchedBy: Credentials }>();
+  const handle = getRequestListener((request, { incoming, outgoing }) => {
+    const connection = "stream" in incoming ? incoming.stream.session : incoming.socket;
+    const client = connection && clients.get(connection);
+    const outdated = client?.vouchedBy !== tls?.current;
+    if ((leaving.aborted || outdated) && incoming.httpVersionMajor === 1) outgoing.setHeader("connection", "close");
+    return fetch(request, client?.certificate);
+  });
+
+  const secure =
+    tls &&
+    http2.createSecureServer(
+      { ...tls.current, requestCert: asksForClient, rejectUnauthorized: false, allowHTTP1: true },
+      handle,
+    );
+  const second = secure ?? http2.createServer(handle);
+  const server = secure ?? http.createServer(handle);
+  Object.assign(server, { keepAliveTimeout: KEEP_ALIVE_MS });
+  if (!secure) shareWithHttp2(server as http.Server, second as http2.Http2Server);
+  if (grpc) shareWithGrpc(second, grpc);
+
+  const sockets = new Set<Socket>();
+  const sessions = new Set<ServerHttp2Session>();
+  const track = <T extends EventEmitter>(all: Set<T>, one: T) => all.add(one.once("close", () => all.delete(one)));
+  const remember = (connection: object, socket: TLSSocket) =>
+    tls && clients.set(connection, { certificate: verifiedClient(socket), vouchedBy: tls.current });
+  server.on("connection", (socket: Socket) => track(sockets, socket));
+  secure?.prependListener("secureConnection", (socket: TLSSocket) => remember(socket, socket));
+  second.on("session", (session: ServerHttp2Session) => {
+    track(sessions, session);
+    session.setTimeout(KEEP_ALIVE_MS, () => session.close());
+    remember(session, session.socket as TLSSocket);
+  });
+
+  const retireConnections = () => {
+    for (const session of sessions) session.close();
+    (server as http.Server).closeIdleConnections();
+  };
+  // Callers shake hands again, so that one whose authority was removed is out.
+  tls?.listeners.push(() => {
+    secure?.setSecureContext(tls.current);
+    retireConnections();
+  });
+
+  await once(server.listen(port, address || undefined), "listening");
+  return {
+    ...(server.address() as AddressInfo),
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      retireConnections();
+      const deadline = setTimeout(() => {
+        for (const socket of sockets) socket.destroy();
+      }, CLOSE_DEADLINE_MS);
+      await closed;
+      clearTimeout(deadline);
+    },
+  };
+}

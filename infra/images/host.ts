@@ -1,0 +1,9 @@
+import { createLogger, messageOf } from "../../shared/log.ts";
+import { run } from "../cli/serve.ts";
+
+try {
+  await run(process.argv.slice(2));
+} catch (error) {
+  createLogger("host", "error").error(messageOf(error));
+  process.exitCode = 1;
+}
