@@ -10,7 +10,10 @@ const gameServerTemplate = z.object({ metadata: templateMetadata.optional(), spe
 export type GameServerTemplate = z.output<typeof gameServerTemplate>;
 
 export const gameServerSetSpec = z.object({
-  replicas: count32.optional().describe("How many servers to keep, Allocated and Reserved ones included."),
+  replicas: count32
+    .optional()
+    .meta({ default: 0 })
+    .describe("How many servers to keep, Allocated and Reserved ones included."),
   allocationOverflow: metadataPatch.nullish().describe("Marks the Allocated servers that exceed `replicas`."),
   scheduling: scheduling.optional(),
   priorities: z.array(priority).nullish().describe("Which servers to remove first."),

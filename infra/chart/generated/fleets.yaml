@@ -53,6 +53,7 @@ spec:
               type: object
               properties:
                 replicas:
+                  default: 0
                   description: How many servers to keep, Allocated and Reserved ones included.
                   type: integer
                   minimum: 0
