@@ -48,7 +48,7 @@ rules:
   # Their presence tells GKE Autopilot from other clusters.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [workload-defaulter.config.common-webhooks.networking.gke.io, sasecret-redacter.config.common-webhooks.networking.gke.io, warden-mutating.config.common-webhooks.networking.gke.io]
+    resourceNames: [workload-defaulter.config.common-webhooks.networking.gke.io, sasecret-redacter.config.common-webhooks.networking.gke.io]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

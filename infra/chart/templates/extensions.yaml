@@ -1,6 +1,41 @@
 {{- $external := .Values.berth.external }}
 {{- $ca := $external.ca | b64enc }}
 {{- $others := printf "!(request.userInfo.username in %s)" (include "berth.users" .) }}
+{{- $injected := dict }}
+
+{{- if not $external.webhookUrl }}
+{{- $options := .Values.agones.extensions }}
+{{- $role := dict "agones.dev/role" "extensions" }}
+{{- $hosts := list (printf "berth-extensions.%s.svc" .Release.Namespace) }}
+{{- if .Values.berth.certManager.enabled }}
+{{- $injected = dict "cert-manager.io/inject-ca-from" (printf "%s/berth-extensions-ca" .Release.Namespace) }}
+{{- range $name, $spec := dict "berth-self-signed" (dict "selfSigned" dict) "berth-extensions" (dict "ca" (dict "secretName" "berth-extensions-ca")) }}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "berth.labels" $ | nindent 4 }}
+spec: {{ toJson $spec }}
+{{- end }}
+{{- /* A lasting authority, so that renewing the certificate never leaves the API server trusting the wrong one. */}}
+{{- include "berth.certificate" (dict "root" . "name" "berth-extensions-ca" "issuer" (dict "name" "berth-self-signed") "spec" (dict "isCA" true "commonName" "berth-extensions-ca" "duration" "87600h")) }}
+{{- include "berth.certificate" (dict "root" . "name" "berth-extensions" "issuer" (dict "name" "berth-extensions") "spec" (dict "dnsNames" $hosts)) }}
+{{- else }}
+{{- $data := (lookup "v1" "Secret" .Release.Namespace "berth-extensions").data }}
+{{- if not $data }}
+{{- $data = include "berth.issue" (dict "name" "berth-extensions" "hosts" $hosts) | fromJson }}
+{{- end }}
+{{- $ca = get $data "ca.crt" }}
+{{- include "berth.secret" (dict "root" . "name" "berth-extensions" "data" $data) }}
+{{- end }}
+{{- include "berth.host" (dict "root" . "name" "berth-extensions" "role" $role "options" $options "probePort" $options.http.port
+  "env" (dict "ROLES" "extensions" "EXTENSIONS_PORT" $options.webhooks.port)
+  "volumes" (dict "certs" (dict "path" "/certs" "source" (dict "secret" (dict "secretName" "berth-extensions"))))) }}
+{{- include "berth.service" (dict "root" . "name" "berth-extensions" "selector" (merge (dict "app" "berth") $role) "options" (dict "serviceType" "ClusterIP")
+  "ports" (list (dict "name" "https" "targetPort" $options.webhooks.port "options" (dict "port" 443)))) }}
+{{- end }}
 
 {{- define "berth.webhook" -}}
 admissionReviewVersions: [v1]
@@ -24,6 +59,7 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: berth
   labels: {{- include "berth.labels" . | nindent 4 }}
+  annotations: {{ toJson $injected }}
 webhooks:
   - name: defaults.berth.agones.dev
     {{- include "berth.webhook" (dict "root" . "ca" $ca "path" "/mutate") | nindent 4 }}
@@ -38,6 +74,7 @@ kind: ValidatingWebhookConfiguration
 metadata:
   name: berth
   labels: {{- include "berth.labels" . | nindent 4 }}
+  annotations: {{ toJson $injected }}
 webhooks:
   - name: validation.berth.agones.dev
     {{- include "berth.webhook" (dict "root" . "ca" $ca "path" "/validate") | nindent 4 }}
@@ -62,12 +99,15 @@ metadata:
 spec:
   type: ExternalName
   externalName: {{ $external.apiHost | quote }}
+{{- end }}
+{{- if and .Values.agones.registerApiService (or $external.apiPort (not $external.webhookUrl)) }}
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata:
   name: v1.allocation.agones.dev
   labels: {{- include "berth.labels" . | nindent 4 }}
+  annotations: {{ toJson $injected }}
 spec:
   group: allocation.agones.dev
   version: v1

@@ -1,0 +1,48 @@
+{{- if not .Values.berth.external.webhookUrl }}
+{{- $options := .Values.agones.controller }}
+{{- $role := get (dict "in-cluster" "reconciler" "edge" "standby") .Values.berth.mode | required "berth.mode must be in-cluster or edge" }}
+{{- $env := dict "ROLES" (printf "%s,autoscaler" $role) }}
+{{- $volumes := dict }}
+{{- if $options.persistentLogs }}
+{{- $env = merge $env (dict "LOG_DIR" "/home/agones/logs" "LOG_SIZE_LIMIT_MB" $options.persistentLogsSizeLimitMB) }}
+{{- $volumes = dict "logs" (dict "path" $env.LOG_DIR "source" (dict "emptyDir" dict)) }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: berth-settings
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+  annotations:
+    berth/mode: {{ .Values.berth.mode }}
+    berth/game-namespaces: {{ join "," .Values.gameservers.namespaces | quote }}
+data: {{- include "berth.settings" . | indent 2 }}
+{{- include "berth.host" (dict "root" . "name" "berth-controller" "role" (dict "agones.dev/role" "controller") "options" $options "env" $env "volumes" $volumes
+  "annotations" (dict "cluster-autoscaler.kubernetes.io/safe-to-evict" (toString $options.safeToEvict))) }}
+{{- if .Values.agones.createPriorityClass }}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: {{ .Values.agones.priorityClassName }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+value: 1000000
+description: For the pods of the game servers' control plane.
+{{- end }}
+{{- with .Values.agones.metrics.serviceMonitor }}
+{{- if .enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: berth
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{ include "berth.labels" $ | fromYaml | merge (dict) .additionalLabels | toJson }}
+spec:
+  selector:
+    matchLabels: {app: berth}
+  podMetricsEndpoints:
+    - {port: metrics, interval: {{ .interval }}}
+{{- end }}
+{{- end }}
+{{- end }}
