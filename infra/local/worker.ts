@@ -1,0 +1,121 @@
+import { Miniflare, type MiniflareOptions } from "miniflare";
+import { messageOf } from "../../shared/log.ts";
+import type { ClusterSettings } from "../../shared/settings/clusters.ts";
+import { readSettings } from "../../shared/settings/settings.ts";
+import { type Access, type Endpoint, requestToken, WORKER_ACCOUNT } from "./access.ts";
+import type { Identity } from "./certificates.ts";
+import { newToken } from "./credentials.ts";
+import { freePort, LOOPBACK } from "./ports.ts";
+import { bundleWorker } from "./worker-bundle.ts";
+
+export interface BoundCluster extends Partial<Omit<ClusterSettings, "binding">> {
+  cluster: Access;
+  /** A proxy through which the Worker reaches it. */
+  via?: Endpoint;
+}
+
+export interface WorkerOptions {
+  clusters: BoundCluster[];
+  /** What its HTTPS port shows. The API server calls webhooks over nothing else. */
+  identity: Identity;
+  /** The bearer token that may allocate and read. */
+  token: string;
+  isolates?: number;
+  /** The first isolate's port. */
+  port?: number;
+  /** Variables, as wrangler.toml would give them. */
+  settings?: Record<string, string>;
+  onLog(line: string): void;
+}
+
+function routeTo({ url, ca }: Endpoint) {
+  const { hostname, port, protocol } = new URL(url);
+  if (protocol === "http:") return { type: "external", address: `${hostname}:${port || 80}`, http: {} } as const;
+  const tlsOptions = ca ? { trustedCertificates: [ca] } : { trustBrowserCas: true };
+  // workerd matches a certificate only against a name, and every API server's holds this one.
+  const certificateHost = /^[\d.]+$|^\[/.test(hostname) ? "kubernetes.default.svc" : hostname;
+  return { type: "external", address: `${hostname}:${port || 443}`, https: { certificateHost, tlsOptions } } as const;
+}
+
+async function bindClusters(clusters: BoundCluster[]) {
+  const routes: Record<string, ReturnType<typeof routeTo>> = {};
+  const variables: Record<string, string> = {};
+  const listed = [];
+  for (const [index, { cluster, via = cluster, ...settings }] of clusters.entries()) {
+    const binding = index === 0 ? "KUBE" : `KUBE${index}`;
+    routes[binding] = routeTo(via);
+    variables[`${binding}_URL`] = via.url;
+    variables[`${binding}_TOKEN`] = await requestToken(cluster.kube, WORKER_ACCOUNT);
+    listed.push({ name: index === 0 ? "local" : `local-${index}`, ...settings, binding });
+  }
+  return { routes, variables: { ...variables, CLUSTERS: JSON.stringify(listed) } };
+}
+
+/** The real Worker bundle in workerd, under its own service account. Its isolates share no memory. */
+export async function startWorker({ clusters, identity, token, isolates = 1, onLog, ...options }: WorkerOptions) {
+  const [{ script, ...compatibility }, bound] = await Promise.all([bundleWorker(), bindClusters(clusters)]);
+  const variables = { API_TOKENS: token, RECONCILE_TOKEN: newToken(), ...bound.variables, ...options.settings };
+  const texts = Object.entries(variables).map(([name, value]) => [name, { type: "text", value }]);
+  const [securePort, ports] = [await freePort(), [options.port ?? (await freePort())]];
+  while (ports.length < isolates) ports.push(await freePort());
+
+  const config: MiniflareOptions = {
+    cf: false,
+    enableDevRegistry: false,
+    logRequests: false,
+    host: LOOPBACK,
+    port: securePort,
+    httpsCert: identity.cert,
+    httpsKey: identity.key,
+    handleStructuredLogs: ({ message }) => onLog(message),
+    workers: ports.map((port, index) => ({
+      config: {
+        name: `berth-${index}`,
+        ...compatibility,
+        manifest: { mainModule: "worker.js", modules: { "worker.js": { type: "esm", contents: script } } },
+        env: { ...Object.fromEntries(texts), ...bound.routes, SELF: { type: "worker", worker: `berth-${index}` } },
+      },
+      dev: { unsafeDirectSockets: [{ host: LOOPBACK, port }] },
+    })),
+  };
+  let miniflare = new Miniflare(config);
+  await miniflare.ready;
+
+  let ticks = 0;
+  let ticker: NodeJS.Timeout | undefined;
+  /** Fires the cron, in each isolate by turns, and resolves to "ok" or "exception" when that tick ends. */
+  const tick = async (isolate = ticks++ % isolates): Promise<string> => {
+    const worker = await miniflare.getWorker(`berth-${isolate}`);
+    return (await worker.scheduled({ cron: "* * * * *" })).outcome;
+  };
+  const stopTicker = () => clearInterval(ticker);
+  const urls = ports.map((port) => `http://${LOOPBACK}:${port}`);
+  return {
+    url: urls[0] as string,
+    urls,
+    secureUrl: `https://${LOOPBACK}:${securePort}`,
+    token,
+    reconcileToken: variables.RECONCILE_TOKEN,
+    tick,
+    /** Fires the cron now and then every TICK_SECONDS, whether or not the last tick has ended. */
+    startTicker() {
+      stopTicker();
+      const fire = () => void tick().catch((error) => onLog(`a tick was cut short: ${messageOf(error)}`));
+      ticker = setInterval(fire, readSettings(variables).tickSeconds * 1000);
+      fire();
+    },
+    stopTicker,
+    /** Kills workerd wherever it is, and serves new isolates at the same addresses. */
+    async restart() {
+      await miniflare.dispose();
+      miniflare = new Miniflare(config);
+      await miniflare.ready;
+    },
+    async stop() {
+      stopTicker();
+      await miniflare.dispose();
+    },
+  };
+}
+
+export type LocalWorker = Awaited<ReturnType<typeof startWorker>>;
