@@ -1,0 +1,22 @@
+# Build after `npm run build`, with dist/ as the context and host, sidecar or game as the target.
+# BASE is any image with Node 24 on its PATH or in /nodejs/bin.
+ARG BASE=gcr.io/distroless/nodejs24-debian13:nonroot
+
+FROM ${BASE} AS node
+ENV PATH=/nodejs/bin:$PATH NODE_ENV=production
+WORKDIR /berth
+# A number, so that the kubelet can tell it is not root.
+USER 1000:1000
+CMD []
+
+FROM node AS host
+COPY host.js host.mjs
+ENTRYPOINT ["node", "/berth/host.mjs"]
+
+FROM node AS sidecar
+COPY sidecar.js sidecar.mjs
+ENTRYPOINT ["node", "--max-semi-space-size=1", "/berth/sidecar.mjs"]
+
+FROM node AS game
+COPY game.js game.mjs
+ENTRYPOINT ["node", "--max-semi-space-size=1", "/berth/game.mjs"]
