@@ -45,8 +45,11 @@ function decode(bytes: Uint8Array, source: string): string {
   }
 }
 
-/** The objects in a YAML or JSON file, with lists flattened. Errors read `source:line: cause`. */
-export function parseManifests(content: string | Uint8Array, source: string): Manifest[] {
+/**
+ * The objects in a YAML or JSON file, with lists flattened. Errors read `source:line: cause`.
+ * `implied` is the type of an object that names none.
+ */
+export function parseManifests(content: string | Uint8Array, source: string, implied?: Manifest): Manifest[] {
   if (content.length > MAX_LENGTH) throw new Error(`${source}: larger than ${MAX_LENGTH / 1024 / 1024} MiB`);
   const text = typeof content === "string" ? content : decode(content, source);
   const lineCounter = new LineCounter();
@@ -56,11 +59,11 @@ export function parseManifests(content: string | Uint8Array, source: string): Ma
   function flatten(value: unknown, node: Node | null | undefined): Manifest[] {
     const at = node?.range?.[0];
     if (!isRecord(value)) throw fault(at, "expected an object with apiVersion and kind");
+    const manifest = { ...implied, ...value } as Manifest;
     for (const field of ["apiVersion", "kind"]) {
-      if (typeof value[field] !== "string" || !value[field]) throw fault(at, `${field} is missing`);
+      if (typeof manifest[field] !== "string" || !manifest[field]) throw fault(at, `${field} is missing`);
     }
     if (value.metadata != null && !isRecord(value.metadata)) throw fault(at, "metadata must be an object");
-    const manifest = value as Manifest;
     if (!manifest.kind.endsWith("List") || !("items" in manifest)) return [manifest];
     const items = manifest.items ?? [];
     if (!Array.isArray(items)) throw fault(at, "items must be a list");

@@ -1,0 +1,18 @@
+import type { Notice } from "../shared/kube/events.ts";
+import type { GameServer } from "../shared/resources/gameserver.ts";
+
+/** Undefined means that the server has been removed. */
+export type Listener = (server: GameServer | undefined) => void;
+
+/** Where the sidecar's one GameServer is kept. */
+export interface Store {
+  /** Tells `listener` of each version, oldest first, never of one twice. */
+  follow(listener: Listener): void;
+  /** Stores `wanted` if `read` is still current, and tells the listener before it resolves. Throws `KubeError`. */
+  write(read: GameServer, wanted: GameServer): Promise<void>;
+  /** Tells the listener of a version after `stale`, if there is one. */
+  catchUp(stale: GameServer): Promise<void>;
+  /** Leaves an event for whoever looks after the server. Never rejects. */
+  record(server: GameServer, notice: Notice): Promise<void>;
+  close(): void;
+}
