@@ -81,5 +81,6 @@ export async function serve(environment: Readonly<Record<string, unknown>>, conn
 
   const ports = Object.fromEntries(Object.entries(doors).map(([name, { port }]) => [name, port]));
   log.info("serving", { roles, ports });
-  return { ports, close: () => close(settings.drainSeconds) };
+  let closed: Promise<void> | undefined;
+  return { ports, close: () => (closed ??= close(settings.drainSeconds)) };
 }

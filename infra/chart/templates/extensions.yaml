@@ -69,6 +69,21 @@ webhooks:
     matchConditions:
       - {name: others, expression: {{ $others | quote }}}
 ---
+# Webhooks run in the order of their names, and this one needs the host ports that GKE Autopilot's own assigns.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: zzz-berth
+  labels: {{- include "berth.labels" . | nindent 4 }}
+  annotations: {{ toJson $injected }}
+webhooks:
+  - name: passthrough.berth.agones.dev
+    {{- include "berth.webhook" (dict "root" . "ca" $ca "path" "/mutate") | nindent 4 }}
+    objectSelector:
+      matchLabels: {agones.dev/port: autopilot-passthrough}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -86,7 +101,7 @@ webhooks:
       - name: others-changing-a-spec
         expression: >-
           {{ $others }} && (request.operation == 'CREATE' || (request.resource.resource == 'gameservers'
-          ? object.?spec.?template != oldObject.?spec.?template : object.?spec != oldObject.?spec))
+          ? !request.userInfo.username.endsWith(':{{ .Values.agones.serviceaccount.sdk.name }}') && object.?spec.?template != oldObject.?spec.?template : object.?spec != oldObject.?spec))
 {{- end }}
 {{- if $external.apiPort }}
 ---
