@@ -1,11 +1,8 @@
 import * as z from "zod";
 import { flag, integer, setting, text, type Values } from "./declare.ts";
 
-const role = z.enum(["reconciler", "standby", "autoscaler", "extensions", "allocator", "ping"]);
-const roles = text
-  .transform((list) => list.split(",").map((each) => each.trim()))
-  .pipe(z.array(role))
-  .refine((all) => !(all.includes("reconciler") && all.includes("standby")), "choose either reconciler or standby");
+const role = z.enum(["reconciler", "autoscaler", "extensions", "allocator", "ping"]);
+const roles = text.transform((list) => list.split(",").map((each) => each.trim())).pipe(z.array(role));
 
 // Port 0 takes any free one.
 const port = integer(0, 65535);
@@ -16,7 +13,7 @@ export const HOST_SETTINGS = {
     "ROLES",
     "reconciler,autoscaler,extensions,allocator",
     roles,
-    "What this process does: any of reconciler (or standby), autoscaler, extensions, allocator and ping.",
+    "What this process does: any of reconciler, autoscaler, extensions, allocator and ping.",
   ),
   identity: setting("POD_NAME", "", text, "The name under which it holds Leases. The host's name if unset."),
   address: setting("ADDRESS", "", text, "The address to listen on. Every address if unset."),

@@ -1,4 +1,5 @@
-{{- range list "berth-worker" "berth-host" }}
+{{- $hasWorker := or (eq .Values.berth.mode "edge") (ne .Values.berth.external.webhookUrl "") }}
+{{- range ternary (list "berth-worker" "berth-host") (list "berth-host") $hasWorker }}
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -1,7 +1,8 @@
 {{- if not .Values.berth.external.webhookUrl }}
 {{- $options := .Values.agones.controller }}
-{{- $role := get (dict "in-cluster" "reconciler" "edge" "standby") .Values.berth.mode | required "berth.mode must be in-cluster or edge" }}
-{{- $env := dict "ROLES" (printf "%s,autoscaler" $role) }}
+{{- if not (has .Values.berth.mode (list "in-cluster" "edge")) }}{{ fail "berth.mode must be in-cluster or edge" }}{{ end }}
+{{- /* The same in both modes: it reconciles whenever no tick asks for the Lease. */}}
+{{- $env := dict "ROLES" "reconciler,autoscaler" }}
 {{- $volumes := dict }}
 {{- if $options.persistentLogs }}
 {{- $env = merge $env (dict "LOG_DIR" "/home/agones/logs" "LOG_SIZE_LIMIT_MB" $options.persistentLogsSizeLimitMB) }}
