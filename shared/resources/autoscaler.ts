@@ -47,6 +47,9 @@ const leafPolicy = z.object({
     })
     .nullish(),
 });
+export type LeafPolicy = z.output<typeof leafPolicy>;
+export type BufferPolicy = NonNullable<LeafPolicy["buffer"]>;
+export type WasmPolicy = NonNullable<LeafPolicy["wasm"]>;
 
 const scheduledPolicy = leafPolicy.extend({
   type: z.enum([...LEAF_TYPES, "Schedule"]),
@@ -58,6 +61,7 @@ const scheduledPolicy = leafPolicy.extend({
     })
     .nullish(),
 });
+export type Schedule = NonNullable<z.output<typeof scheduledPolicy>["schedule"]>;
 
 const policy = scheduledPolicy.extend({
   type: z.enum([...LEAF_TYPES, "Schedule", "Chain"]),
@@ -86,6 +90,8 @@ export const autoscalerStatus = z.object({
   ableToScale: z.boolean().optional(),
   scalingLimited: z.boolean().optional(),
   lastAppliedPolicy: z.string().optional().meta({ default: "" }),
+  observedGeneration: z.int().optional().describe("The generation of the spec that this status is about."),
+  message: z.string().optional().describe("Why it cannot scale, or why entries of its chain were passed over."),
 });
 export type AutoscalerStatus = z.output<typeof autoscalerStatus>;
 

@@ -1,4 +1,5 @@
 import { access } from "./access.ts";
+import { admit } from "./admit.ts";
 import { allocate } from "./allocate.ts";
 import { clusters } from "./clusters.ts";
 import { readDeclared, SettingsError, type Values } from "./declare.ts";
@@ -7,7 +8,7 @@ import { podSettingsProblems, pods } from "./pods.ts";
 import { reconcile } from "./reconcile.ts";
 
 /** The settings that both hosts read. */
-export const SETTINGS = { ...general, ...clusters, ...access, ...allocate, ...reconcile, ...pods };
+export const SETTINGS = { ...general, ...clusters, ...access, ...admit, ...allocate, ...reconcile, ...pods };
 export type Settings = Values<typeof SETTINGS>;
 
 export function readSettings(environment: Readonly<Record<string, unknown>>): Settings {

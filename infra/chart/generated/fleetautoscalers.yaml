@@ -698,5 +698,11 @@ spec:
                 lastAppliedPolicy:
                   default: ""
                   type: string
+                observedGeneration:
+                  description: The generation of the spec that this status is about.
+                  type: integer
+                message:
+                  description: Why it cannot scale, or why entries of its chain were passed over.
+                  type: string
           required:
             - spec

@@ -1,0 +1,69 @@
+import type { V1Container } from "@kubernetes/client-node";
+import { encodeBase64 } from "hono/utils/encode";
+import * as z from "zod";
+import { defaultAutoscaler } from "../../shared/defaults/autoscaler.ts";
+import { defaultFleet } from "../../shared/defaults/fleet.ts";
+import { defaultGameServer } from "../../shared/defaults/gameserver.ts";
+import type { Gates } from "../../shared/gates.ts";
+import { isRecord, own, stringifyJson } from "../../shared/json.ts";
+import type { Pod, Stored } from "../../shared/kube/objects.ts";
+import { ANNOTATION } from "../../shared/names.ts";
+import type { FleetAutoscaler } from "../../shared/resources/autoscaler.ts";
+import type { Fleet } from "../../shared/resources/fleet.ts";
+import type { GameServer } from "../../shared/resources/gameserver.ts";
+import { json } from "../../shared/settings/declare.ts";
+import { defaultsPatch } from "./json-patch.ts";
+import { type AdmissionRequest, denial, type Verdict } from "./review.ts";
+
+const portIndexes = json(z.record(z.string(), z.array(z.int())));
+
+/** The API server drops nulls wherever a schema spells fields out, which a GameServer's does not for its pod. */
+function withoutNulls<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withoutNulls) as T;
+  if (!isRecord(value)) return value;
+  const given = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(given.map(([key, item]) => [key, withoutNulls(item)])) as T;
+}
+
+/** GKE Autopilot picks host ports as it admits a pod. Only then can a Passthrough port's container side follow. */
+function passPortsThrough(pod: Pod): Verdict {
+  const { data: indexes } = portIndexes.safeParse(pod.metadata.annotations?.[ANNOTATION.passthroughPorts] ?? "{}");
+  if (!indexes) return denial(`${ANNOTATION.passthroughPorts} must map container names to lists of port indexes`);
+  const follow = (container: V1Container) => ({
+    ...container,
+    ports: container.ports?.map((port, index) =>
+      port.hostPort && own(indexes, container.name)?.includes(index) ? { ...port, containerPort: port.hostPort } : port,
+    ),
+  });
+  const { containers, initContainers } = pod.spec;
+  const spec = { ...pod.spec, containers: containers.map(follow), initContainers: initContainers?.map(follow) };
+  return patched(pod, { ...pod, spec });
+}
+
+function patched<T extends Stored>(given: T, wanted: T): Verdict {
+  const patch = defaultsPatch(given, wanted);
+  if (patch.length === 0) return { allowed: true };
+  const { buffer } = new TextEncoder().encode(stringifyJson(patch));
+  return { allowed: true, patchType: "JSONPatch", patch: encodeBase64(buffer) };
+}
+
+function withDefaults({ kind: { kind }, object, oldObject }: AdmissionRequest, gates: Gates): Verdict {
+  if (kind === "FleetAutoscaler") return patched(object, defaultAutoscaler(object as FleetAutoscaler));
+  if (oldObject) return { allowed: true };
+  if (kind === "Fleet") return patched(object, defaultFleet(object as Fleet));
+  if (kind === "Pod") return passPortsThrough(object as Pod);
+  if (kind !== "GameServer") return { allowed: true };
+  const server = object as GameServer;
+  const spec = { ...server.spec, template: withoutNulls(server.spec.template) };
+  return patched(server, defaultGameServer({ ...server, spec }, gates));
+}
+
+export function mutate(request: AdmissionRequest, gates: Gates): Verdict {
+  try {
+    return withDefaults(request, gates);
+  } catch (error) {
+    // The API server checks the schema after this, and names the field that is missing or mistyped.
+    if (error instanceof TypeError) return { allowed: true };
+    throw error;
+  }
+}
