@@ -5,6 +5,7 @@ import { createLogger, type Logger, messageOf } from "../shared/log.ts";
 import { sleep } from "../shared/time.ts";
 import { Service } from "./calls/service.ts";
 import { ClusterStore } from "./cluster-store.ts";
+import { keepFootprintSmall } from "./footprint.ts";
 import { Conformance } from "./local/conformance.ts";
 import { MemoryStore, type Sketch } from "./local/memory-store.ts";
 import { type Options, readOptions, usage } from "./options.ts";
@@ -87,6 +88,7 @@ export async function runSidecar(args: readonly string[], surroundings: Surround
     conformance?.hear(method, request, session.view);
   });
 
+  keepFootprintSmall();
   const stopped = signalled("SIGTERM", "SIGINT");
   log.info("listening", {
     grpcPort: await listen(createGrpcServer(service), address, options["grpc-port"], "grpc-port"),
