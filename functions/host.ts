@@ -5,6 +5,7 @@ import type { Ability } from "../shared/settings/access.ts";
 import type { ClusterSettings } from "../shared/settings/clusters.ts";
 import type { Settings } from "../shared/settings/settings.ts";
 import type { Clock } from "../shared/time.ts";
+import type { CallRemote } from "./allocate/route/remote.ts";
 
 export interface Cluster extends ClusterSettings {
   kube: Kube;
@@ -19,6 +20,10 @@ export interface Host {
   log: Logger;
   /** The outgoing requests that the platform allows one invocation. */
   limits: BudgetLimits;
+  /** Calls another allocator over mutual TLS, which only the Node host can do. */
+  callRemote?: CallRemote;
+  /** Aborts when the process begins to drain. An isolate is never told. */
+  leaving?: AbortSignal;
 }
 
 /** Who is calling, and what they may do. */

@@ -11,6 +11,7 @@ import { allocatorDoor, openExtensions, openProbes, type Site } from "./node/doo
 import type { Listening } from "./node/listener.ts";
 import { openLog } from "./node/logs.ts";
 import { servePing } from "./node/ping.ts";
+import { callRemoteAllocator } from "./node/remote.ts";
 
 type Door = "probes" | "extensions" | "http" | "grpc" | "ping";
 
@@ -29,12 +30,15 @@ export async function serve(environment: Readonly<Record<string, unknown>>, conn
   const settings = readDeclared(HOST_SETTINGS, environment);
   if (common.clusters.length > 1) throw new SettingsError("CLUSTERS: the Node host serves its own cluster only");
   const { log, close: closeLog } = openLog(settings, common.logLevel);
+  const leaving = new AbortController();
   const host: Host = {
     settings: common,
     clusters: [{ ...common.clusters[0], kube: new Kube(connection) }],
     now: () => Date.now(),
     log,
     limits: NODE_LIMITS,
+    callRemote: callRemoteAllocator,
+    leaving: leaving.signal,
   };
 
   const underWay = new Set<Promise<unknown>>();
@@ -45,11 +49,11 @@ export async function serve(environment: Readonly<Record<string, unknown>>, conn
     underWay.add(settled);
   };
   const app = createApp(host);
-  const leaving = new AbortController();
   const site: Site = {
     host,
     settings,
     answer: (request, proven) => app.fetch(request, { waitUntil, ...proven }),
+    waitUntil,
     leaving: leaving.signal,
   };
 

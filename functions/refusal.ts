@@ -22,14 +22,18 @@ const REFUSALS = {
 export type RefusalReason = keyof typeof REFUSALS;
 
 export const REASON_HEADER = "berth-reason";
+export const CLUSTER_HEADER = "berth-cluster";
 
 /** An answer of no whose message is safe to show the caller. */
 export class Refusal extends Error {
   readonly reason: RefusalReason;
+  /** The cluster that the caller should avoid. */
+  readonly cluster: string | undefined;
 
-  constructor(reason: RefusalReason, message: string) {
+  constructor(reason: RefusalReason, message: string, cluster?: string) {
     super(message);
     this.reason = reason;
+    this.cluster = cluster;
   }
 
   get grpcCode(): number {
@@ -43,14 +47,15 @@ export class Refusal extends Error {
   get headers(): Record<string, string> {
     return {
       [REASON_HEADER]: this.reason,
+      ...(this.cluster && { [CLUSTER_HEADER]: this.cluster }),
       ...(this.httpStatus === 503 && { "retry-after": "1" }),
       ...(this.httpStatus === 401 && { "www-authenticate": "Bearer" }),
     };
   }
 
-  toResponse(status: number = this.httpStatus): Response {
-    const body = { code: this.grpcCode, message: this.message, details: [] };
-    return Response.json(body, { status, headers: this.headers });
+  toResponse(codes: { http: number; grpc: number } = { http: this.httpStatus, grpc: this.grpcCode }): Response {
+    const body = { code: codes.grpc, message: this.message, details: [] };
+    return Response.json(body, { status: codes.http, headers: this.headers });
   }
 }
 

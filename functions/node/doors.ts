@@ -1,16 +1,19 @@
 import { join } from "node:path";
 import type { PeerCertificate } from "node:tls";
+import type { Metadata } from "@grpc/grpc-js";
 import type { HostSettings } from "../../shared/settings/host.ts";
 import type { Bindings, Caller, Host } from "../host.ts";
 import { follow, readAnchors, readKeyPair, warnOnce } from "./credentials.ts";
 import { readFrontProxy } from "./front-proxy.ts";
-import { type Listening, listen } from "./listener.ts";
+import { allocationGrpc } from "./grpc.ts";
+import { CLIENT_HEADER, clientName, type Listening, listen } from "./listener.ts";
 
 /** What the ports of one process share. */
 export interface Site {
   host: Host;
   settings: HostSettings;
   answer(request: Request, proven?: Pick<Bindings, "peer" | "frontProxy">): Response | Promise<Response>;
+  waitUntil: Bindings["waitUntil"];
   /** Aborts when the process begins to drain. */
   leaving: AbortSignal;
 }
@@ -18,13 +21,8 @@ export interface Site {
 const FILE_POLL_MS = 1000;
 const FRONT_PROXY_POLL_MS = 30_000;
 
-function peerOf(certificate: PeerCertificate | undefined): Caller | undefined {
-  return (
-    certificate && {
-      name: `certificate:${certificate.subject?.CN || certificate.fingerprint256}`,
-      can: ["allocate", "read"],
-    }
-  );
+function peerNamed(name: string | undefined): Caller | undefined {
+  return name ? { name: `certificate:${name}`, can: ["allocate", "read"] } : undefined;
 }
 
 export function openProbes({ settings, answer, leaving }: Site): Promise<Listening> {
@@ -57,7 +55,7 @@ export async function openExtensions({ host, settings, answer, leaving }: Site):
 }
 
 /** Gives a way to open the allocator's ports, each of which serves both REST and gRPC. */
-export async function allocatorDoor({ host, settings, answer, leaving }: Site) {
+export async function allocatorDoor({ host, settings, answer, waitUntil, leaving }: Site) {
   const { address, tlsDir, clientCaDir, disableTls, disableMtls } = settings;
   const warn = warnOnce(host.log, "leaving out a client authority");
   const read = async () => ({
@@ -65,6 +63,8 @@ export async function allocatorDoor({ host, settings, answer, leaving }: Site) {
     ca: disableMtls ? [] : await readAnchors(clientCaDir, warn),
   });
   const tls = disableTls ? undefined : await follow(read, FILE_POLL_MS, host.log, leaving);
+  const peerOf = (metadata: Metadata) => peerNamed(metadata.get(CLIENT_HEADER)[0]?.toString());
+  const grpc = allocationGrpc(host, { peerOf, waitUntil, leaving });
   return (port: number) =>
     listen({
       address,
@@ -72,6 +72,7 @@ export async function allocatorDoor({ host, settings, answer, leaving }: Site) {
       tls,
       asksForClient: !disableMtls,
       leaving,
-      fetch: (request, client) => answer(request, { peer: peerOf(client) }),
+      grpc,
+      fetch: (request, client) => answer(request, { peer: peerNamed(clientName(client)) }),
     });
 }

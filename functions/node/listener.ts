@@ -33,6 +33,13 @@ const CLOSE_DEADLINE_MS = 15_000;
 const FIRST_BYTES_MS = 10_000;
 const NATIVE_GRPC = /^application\/grpc($|[+;])/;
 
+/** Tells gRPC handlers the verified client's name. Always overwritten, so no caller can set it. */
+export const CLIENT_HEADER = "berth-client";
+
+export function clientName(client: PeerCertificate | undefined): string {
+  return client ? encodeURIComponent(String(client.subject?.CN || client.fingerprint256)) : "";
+}
+
 /** Puts `divert` before a server's own handling of an event, which goes ahead when it calls `proceed`. */
 function intercept<Args extends unknown[]>(
   server: EventEmitter,
@@ -52,12 +59,19 @@ function intercept<Args extends unknown[]>(
 
 // A proxy may put gRPC and REST on one connection, so they part by stream. grpc-js's public injector takes only whole
 // connections; this is the server that it would make.
-function shareWithGrpc(server: EventEmitter, grpc: GrpcServer) {
+function shareWithGrpc(
+  server: EventEmitter,
+  grpc: GrpcServer,
+  clientOf: (session: object) => PeerCertificate | undefined,
+) {
   const internals = grpc as unknown as { createHttp2Server(credentials: ServerCredentials): EventEmitter };
   const streams = internals.createHttp2Server(ServerCredentials.createInsecure());
   intercept(server, "stream", (proceed, stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => {
-    if (NATIVE_GRPC.test(headers["content-type"] ?? "")) streams.emit("stream", stream, headers);
-    else proceed();
+    if (!NATIVE_GRPC.test(headers["content-type"] ?? "")) return proceed();
+    streams.emit("stream", stream, {
+      ...headers,
+      [CLIENT_HEADER]: clientName(stream.session && clientOf(stream.session)),
+    });
   });
 }
 
@@ -105,7 +119,7 @@ export async function listen(options: ListenOptions): Promise<Listening> {
   const server = secure ?? http.createServer(handle);
   Object.assign(server, { keepAliveTimeout: KEEP_ALIVE_MS });
   if (!secure) shareWithHttp2(server as http.Server, second as http2.Http2Server);
-  if (grpc) shareWithGrpc(second, grpc);
+  if (grpc) shareWithGrpc(second, grpc, (session) => clients.get(session)?.certificate);
 
   const sockets = new Set<Socket>();
   const sessions = new Set<ServerHttp2Session>();

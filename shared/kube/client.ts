@@ -38,6 +38,8 @@ export interface WriteOptions {
   subresource?: string;
   /** Stops the API server tracking field owners, which makes every later write and list cheaper. */
   dropManagedFields?: boolean;
+  /** Asks a patch to answer with `metadata` alone, which is cheaper for both sides. */
+  metadataOnly?: boolean;
 }
 
 export interface DeleteOptions {
@@ -47,6 +49,7 @@ export interface DeleteOptions {
 }
 
 const PAGE_SIZE = 500;
+const METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 // Under a minute, because proxies on the way cut long responses.
 const WATCH_SECONDS = 50;
 
@@ -151,7 +154,7 @@ export class Kube {
     kind: Kind<T>,
     target: Ref & { resourceVersion?: string },
     patch: MergePatch,
-    { subresource, dropManagedFields }: WriteOptions = {},
+    { subresource, dropManagedFields, metadataOnly }: WriteOptions = {},
   ): Promise<T> {
     const metadata = {
       ...(patch.metadata as object),
@@ -161,7 +164,7 @@ export class Kube {
     return this.request({
       method: "PATCH",
       path: objectPath(kind, target, subresource),
-      headers: { "content-type": "application/merge-patch+json" },
+      headers: { "content-type": "application/merge-patch+json", ...(metadataOnly && { accept: METADATA_ONLY }) },
       body: stringifyJson({ ...patch, metadata }),
     });
   }

@@ -4,4 +4,4 @@ clean: true
 plugins:
   - local: protoc-gen-es
     out: shared/protocol/generated
-    opt: [target=ts, import_extension=ts]
+    opt: [target=ts, import_extension=ts, erasable_syntax=true]

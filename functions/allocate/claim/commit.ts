@@ -1,0 +1,62 @@
+import type { Kube } from "../../../shared/kube/client.ts";
+import { hasStatus, isInDoubt, isStale, isTransient } from "../../../shared/kube/errors.ts";
+import { GAME_SERVERS } from "../../../shared/kube/kinds.ts";
+import type { Ref } from "../../../shared/kube/objects.ts";
+import { LABEL } from "../../../shared/names.ts";
+import { backoffMs, sleep } from "../../../shared/time.ts";
+import { type Candidate, gone, toCandidate, versionOf } from "../pool/candidate.ts";
+import { currentMatch, fateOf, type Mark } from "./marks.ts";
+
+export type Commit =
+  /** `latest` is the newest that is known of the server. */
+  | { kind: "stored" | "conflict"; latest?: Candidate }
+  /** Certainly not stored. */
+  | { kind: "refused"; error: unknown }
+  | { kind: "inDoubt" };
+
+export async function readLive(kube: Kube, ref: Ref): Promise<Candidate | undefined> {
+  const server = await kube.get(GAME_SERVERS, ref);
+  return server && toCandidate(server);
+}
+
+async function settle(kube: Kube, read: Candidate, mark: Mark): Promise<Commit | undefined> {
+  const latest = await readLive(kube, read.metadata);
+  if (!latest) return { kind: "conflict", latest: gone(read) };
+  const fate = fateOf(latest, versionOf(read), (found) => found.isolate === mark.isolate && found.stamp === mark.stamp);
+  if (fate === "pending") return undefined;
+  if (fate === "unknown") return { kind: "inDoubt" };
+  // It may have been stored and that match be over already: the server is then no longer ours to hand out.
+  return { kind: fate !== "lost" && currentMatch(latest) === mark.match ? "stored" : "conflict", latest };
+}
+
+/**
+ * Writes a claim, and finds out what became of it. After a lost reply a read alone proves nothing, since the write
+ * may yet land. So the same conditional write goes again, and a conflict is settled by looking for the mark.
+ */
+export async function commit(
+  kube: Kube,
+  read: Candidate,
+  wanted: Candidate,
+  mark: Mark,
+  isWanted: () => boolean,
+): Promise<Commit> {
+  const options = { metadataOnly: true, dropManagedFields: read.metadata.labels?.[LABEL.set] !== undefined };
+  let inDoubt = false;
+  for (let attempt = 0; ; attempt++) {
+    try {
+      const { metadata } = (await kube.update(GAME_SERVERS, read, wanted, options)) ?? wanted;
+      const { resourceVersion } = metadata;
+      return { kind: "stored", latest: { ...wanted, metadata: { ...wanted.metadata, resourceVersion } } };
+    } catch (error) {
+      inDoubt ||= isInDoubt(error);
+      if (!inDoubt) return isStale(error) ? { kind: "conflict" } : { kind: "refused", error };
+      if (!isTransient(error)) {
+        const settled = await settle(kube, read, mark).catch(() => undefined);
+        if (settled) return settled;
+        if (!hasStatus(error, 404, 409)) return { kind: "inDoubt" };
+      }
+    }
+    await sleep(backoffMs(attempt, 5, 500));
+    if (!isWanted()) return { kind: "inDoubt" };
+  }
+}

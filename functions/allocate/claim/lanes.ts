@@ -1,0 +1,181 @@
+import type { Kube } from "../../../shared/kube/client.ts";
+import type { Notice } from "../../../shared/kube/events.ts";
+import { ANNOTATION } from "../../../shared/names.ts";
+import type { AllocationRequest, Selector } from "../../../shared/resources/allocation.ts";
+import { allocationStamp } from "../../../shared/time.ts";
+import type { Host } from "../../host.ts";
+import { ABANDONED_AFTER_MS, type Effort, isOver, waitForWake } from "../effort.ts";
+import { type Candidate, gone, matchesAny, versionOf } from "../pool/candidate.ts";
+import type { Pool } from "../pool/pool.ts";
+import { take } from "./actions.ts";
+import { commit, readLive } from "./commit.ts";
+import { currentMatch, MARKS, type Mark, stampOf, withMark } from "./marks.ts";
+
+export const WRITE_TIMEOUT_MS = 3000;
+
+export interface Claim {
+  request: AllocationRequest;
+  /** The selector that chose the server, and those before it. The server must still match one. */
+  selectors: readonly Selector[];
+  effort: Effort;
+  /** Keeps it out of other claims' writes, to learn whether it is the one that the API server rejects. */
+  alone: boolean;
+  /** For a keyed request: records the server and version before the write. False if the key is another's. */
+  key?: { holder: string; pin(server: Candidate, effort: Effort): Promise<boolean> };
+}
+
+export type Outcome =
+  | { kind: "allocated"; server: Candidate; match: number; warnings: Notice[] }
+  /** Nothing was written: choose again. */
+  | { kind: "passed" | "conflict" | "keyTaken" }
+  | { kind: "refused"; error: unknown; wasAlone: boolean }
+  | { kind: "inDoubt" };
+
+interface Queued extends Claim {
+  isSent?: boolean;
+  outcome?: Outcome;
+  wake?: () => void;
+}
+
+interface Lane {
+  name: string;
+  queue: Queued[];
+  /** The claim whose request makes the next write. */
+  leader: Queued;
+  ledSince: number;
+}
+
+/** The first outcome stands. */
+function finish(claim: Queued, outcome: Outcome): Outcome {
+  claim.outcome ??= outcome;
+  claim.wake?.();
+  return claim.outcome;
+}
+
+const giveUp = (claim: Queued) => finish(claim, { kind: claim.isSent ? "inDoubt" : "passed" });
+
+function annotated(server: Candidate, annotations: Record<string, string>): Candidate {
+  const { metadata } = server;
+  return { ...server, metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } } };
+}
+
+/** One write at a time for each server. Claims that come meanwhile queue, and fold into the next write. */
+export class Lanes {
+  readonly #source: { host: Host; kube: Kube; pool: Pool; isolate: string };
+  readonly #lanes = new Map<string, Lane>();
+
+  constructor(source: { host: Host; kube: Kube; pool: Pool; isolate: string }) {
+    this.#source = source;
+  }
+
+  /** Whether a server that matches as stored is hidden by claims that may yet fail. */
+  hides(selectors: readonly Selector[]): boolean {
+    return this.#lanes.keys().some((name) => {
+      const stored = this.#source.pool.stored(name);
+      return stored && matchesAny(selectors, stored);
+    });
+  }
+
+  dropAbandoned(): void {
+    for (const { name, ledSince } of this.#lanes.values()) {
+      if (Date.now() - ledSince < ABANDONED_AFTER_MS) continue;
+      this.#lanes.delete(name);
+      this.#source.pool.project(name, undefined);
+    }
+  }
+
+  /** `projected` is the chosen server as this claim will leave it. */
+  async submit(projected: Candidate, claim: Queued): Promise<Outcome> {
+    const { name } = projected.metadata;
+    const lane = this.#lanes.get(name) ?? { name, queue: [], leader: claim, ledSince: Date.now() };
+    this.#lanes.set(name, lane);
+    lane.queue.push(claim);
+    this.#source.pool.project(name, projected);
+    if (lane.leader !== claim) await waitForWake(claim.effort.endsAt, (wake) => Object.assign(claim, { wake }));
+    if (lane.leader === claim) await this.#lead(lane, claim.effort);
+    return giveUp(claim);
+  }
+
+  async #lead(lane: Lane, effort: Effort): Promise<void> {
+    const loner = lane.queue.findIndex(({ alone }) => alone);
+    const batch = lane.queue.splice(0, loner < 0 ? lane.queue.length : Math.max(loner, 1));
+    try {
+      await this.#write(lane.name, batch, effort);
+    } finally {
+      for (const claim of batch) giveUp(claim);
+      this.#handOver(lane);
+    }
+  }
+
+  #handOver(lane: Lane): void {
+    const { pool } = this.#source;
+    const stored = pool.stored(lane.name);
+    const steps = this.#fold(stored, lane.queue);
+    const [next] = steps;
+    lane.queue = steps.map(({ claim }) => claim);
+    if (next) Object.assign(lane, { leader: next.claim, ledSince: Date.now() });
+    else if (this.#lanes.get(lane.name) === lane) this.#lanes.delete(lane.name);
+    pool.project(lane.name, steps.at(-1)?.server);
+    next?.claim.wake?.();
+  }
+
+  /** Applies in order the claims that still can apply, and sends the others back to choose again. */
+  #fold(stored: Candidate | undefined, claims: readonly Queued[]) {
+    const steps: { claim: Queued; server: Candidate; warnings: Notice[] }[] = [];
+    for (const claim of claims) {
+      const server = steps.at(-1)?.server ?? stored;
+      if (server && !claim.outcome && !isOver(claim.effort) && matchesAny(claim.selectors, server)) {
+        steps.push({ claim, ...take(server, claim.request, this.#source.host.settings.maxListItems) });
+      } else finish(claim, { kind: "passed" });
+    }
+    return steps;
+  }
+
+  async #write(name: string, batch: Queued[], effort: Effort): Promise<void> {
+    const { host, pool, isolate } = this.#source;
+    const read = pool.stored(name);
+    let steps = this.#fold(read, batch);
+    if (!read) return;
+    if (steps.some(({ claim }) => claim.key)) {
+      const pin = async ({ claim }: { claim: Queued }) => {
+        if (claim.key && !(await claim.key.pin(read, effort))) finish(claim, { kind: "keyTaken" });
+      };
+      await Promise.all(steps.map(pin));
+      steps = this.#fold(read, batch);
+    }
+    const last = steps.at(-1);
+    if (!last) return;
+
+    const claims = steps.map(({ claim }) => Object.assign(claim, { isSent: true }));
+    const stamp = { [ANNOTATION.lastAllocated]: allocationStamp(host.now()) };
+    const stamped = annotated(last.server, stamp);
+    const base = versionOf(read);
+    const holders = claims.flatMap(({ key }) => key?.holder ?? []);
+    const mark: Mark = { base, match: currentMatch(read) ?? base, stamp: stampOf(stamped), isolate, holders };
+    const wanted = annotated(stamped, { [MARKS]: withMark(read, mark) });
+    const kube = this.#source.kube.with({ budget: effort.budget, timeoutMs: WRITE_TIMEOUT_MS });
+    const result = await commit(kube, read, wanted, mark, () => claims.some((claim) => !isOver(claim.effort)));
+
+    let failure: Outcome =
+      result.kind === "refused" ? { ...result, wasAlone: claims.length === 1 } : { kind: "inDoubt" };
+    if ("latest" in result && result.latest) pool.put(result.latest);
+    if (result.kind === "conflict") failure = await this.#catchUp(kube, read);
+    for (const { claim, server, warnings } of steps) {
+      if (result.kind !== "stored") finish(claim, failure);
+      else finish(claim, { kind: "allocated", server: annotated(server, stamp), match: mark.match, warnings });
+    }
+  }
+
+  /** A conflict says that the server changed, not that it is taken, so it is read again unless the watch was quicker. */
+  async #catchUp(kube: Kube, read: Candidate): Promise<Outcome> {
+    const { pool } = this.#source;
+    try {
+      if (pool.stored(read.metadata.name)?.metadata.resourceVersion === read.metadata.resourceVersion) {
+        pool.put((await readLive(kube, read.metadata)) ?? gone(read));
+      }
+      return { kind: "conflict" };
+    } catch (error) {
+      return { kind: "refused", error, wasAlone: false };
+    }
+  }
+}

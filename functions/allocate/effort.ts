@@ -1,0 +1,49 @@
+import type { Budget } from "../../shared/kube/budget.ts";
+import { Refusal } from "../refusal.ts";
+
+/** One request's means and limits. Plain data, because workerd lets other requests read nothing else. */
+export interface Effort {
+  budget: Budget;
+  waitUntil(work: Promise<unknown>): void;
+  cancelled: boolean;
+  /** When to give up. */
+  endsAt: number;
+  /** When to stop waiting on one cluster and try another. Never cuts a claim short. */
+  patientUntil: number;
+}
+
+export function isOver(effort: Effort): boolean {
+  return effort.cancelled || Date.now() >= effort.endsAt;
+}
+
+export function throwIfOver(effort: Effort): void {
+  if (effort.cancelled) throw new Refusal("Cancelled", "the caller left; no server was taken");
+  if (isOver(effort)) throw new Refusal("Overloaded", "the allocation ran out of time; no server was taken");
+}
+
+/**
+ * Waits until `wake` is called, perhaps by another request, or until `endsAt`. Each waiter needs a promise and a
+ * timer of its own: workerd kills a request that waits only on another's. So the outcome travels as data, not here.
+ */
+export async function waitForWake(endsAt: number, enlist: (wake: () => void) => void): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  const timer = setTimeout(resolve, Math.max(0, endsAt - Date.now()));
+  enlist(resolve);
+  await promise;
+  clearTimeout(timer);
+}
+
+/** Longer than any request holds anything. What is held for longer belongs to one that the platform killed. */
+export const ABANDONED_AFTER_MS = 30_000;
+
+export function randomId(): string {
+  return crypto.randomUUID().slice(0, 8);
+}
+
+/** FNV-1a with a final mix, as a fraction in (0, 1]. */
+export function hashFraction(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  return (((hash ^ (hash >>> 13)) >>> 0) + 1) / 2 ** 32;
+}

@@ -1,0 +1,132 @@
+import { type Context, Hono } from "hono";
+import { accepts } from "hono/accepts";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { parse as parseYaml, stringify as stringifyYaml } from "yaml";
+import * as z from "zod";
+import { invalidStatus } from "../../../shared/causes.ts";
+import { parseJson, stringifyJson } from "../../../shared/json.ts";
+import { messageOf } from "../../../shared/log.ts";
+import { ALLOCATION_GROUP, ALLOCATION_LIMITS, toRequest } from "../../../shared/resources/allocation.ts";
+import { timestamp } from "../../../shared/time.ts";
+import { readAllocationSpec } from "../../../shared/validation/allocation.ts";
+import { limitBody } from "../../body.ts";
+import type { AppEnv, Host } from "../../host.ts";
+import { Refusal } from "../../refusal.ts";
+import { Allocator } from "../allocator.ts";
+import { OPTION } from "../route/policies.ts";
+import { httpCall } from "./options.ts";
+import { parseBody } from "./rest.ts";
+
+const [JSON_TYPE, YAML_TYPE] = ["application/json", "application/yaml"];
+const TYPE = { kind: "GameServerAllocation", apiVersion: `${ALLOCATION_GROUP}/v1` };
+const ROOT = `/apis/${TYPE.apiVersion}`;
+const COLLECTION = `${ROOT}/namespaces/:namespace/gameserverallocations`;
+
+const DISCOVERY = {
+  kind: "APIResourceList",
+  apiVersion: "v1",
+  groupVersion: TYPE.apiVersion,
+  resources: [
+    {
+      name: "gameserverallocations",
+      singularName: "gameserverallocation",
+      kind: TYPE.kind,
+      namespaced: true,
+      verbs: ["create"],
+      shortNames: ["gsa"],
+    },
+  ],
+};
+
+const envelope = z.object({
+  metadata: z
+    .looseObject({ name: z.string().nullish(), annotations: z.record(z.string(), z.string()).nullish() })
+    .nullish(),
+  spec: z.unknown().optional(),
+});
+
+function answer(c: Context<AppEnv>, status: ContentfulStatusCode, body: object, headers?: Record<string, string>) {
+  const type = accepts(c, { header: "Accept", supports: [JSON_TYPE, YAML_TYPE], default: JSON_TYPE });
+  const text = type === YAML_TYPE ? stringifyYaml(body, { version: "1.1" }) : stringifyJson(body);
+  return c.body(text, status, { ...headers, "content-type": type });
+}
+
+function failure(c: Context<AppEnv>, code: ContentfulStatusCode, reason: string, message: string) {
+  // client-go repeats a request that is answered with Retry-After, which is safe only if it took no server.
+  const headers = reason === "Overloaded" ? { "retry-after": "1" } : undefined;
+  return answer(
+    c,
+    code,
+    { kind: "Status", apiVersion: "v1", metadata: {}, status: "Failure", message, reason, code },
+    headers,
+  );
+}
+
+async function readEnvelope(c: Context<AppEnv>) {
+  const text = await c.req.text();
+  try {
+    const isYaml = c.req.header("content-type")?.includes("yaml");
+    return envelope.parse(isYaml ? parseJson(stringifyJson(parseYaml(text, { intAsBigInt: true }))) : parseBody(text));
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+    throw new Refusal("InvalidArgument", `the body is not a GameServerAllocation: ${cause}`);
+  }
+}
+
+async function create(host: Host, c: Context<AppEnv>) {
+  const namespace = c.req.param("namespace") ?? "";
+  const given = await readEnvelope(c);
+  const read = readAllocationSpec(given.spec ?? {}, host.settings);
+  if ("causes" in read) {
+    const details = { group: ALLOCATION_GROUP, kind: TYPE.kind, name: given.metadata?.name ?? "" };
+    return answer(c, 422, invalidStatus(details, read.causes));
+  }
+  const request = toRequest(namespace, read.spec);
+  const metadata = { ...given.metadata, namespace, creationTimestamp: timestamp(host.now()) };
+  const created = { ...TYPE, metadata, spec: { ...read.spec, selectors: request.selectors } };
+  const unallocated = { ...created, status: { state: "UnAllocated", gameServerName: "", source: "" } };
+  if (c.req.query("dryRun")) return answer(c, 201, unallocated);
+
+  const options = given.metadata?.annotations ?? {};
+  const call = httpCall(c);
+  try {
+    const allocation = await Allocator.of(host).allocate(request, {
+      ...call,
+      key: options[OPTION.key] ?? call.key,
+      waitSeconds: Number(options[OPTION.wait] ?? call.waitSeconds),
+      // The API server has already checked this user against the namespace in the path.
+      caller: {
+        name: `user:${c.req.header("x-remote-user")}`,
+        can: ["allocate"],
+        namespaces: options[OPTION.namespaces]?.split(","),
+      },
+    });
+    const named = { ...metadata, name: allocation.gameServerName };
+    return answer(c, 201, { ...created, metadata: named, status: { state: "Allocated", ...allocation } });
+  } catch (error) {
+    if (error instanceof Refusal && error.reason === "Full") return answer(c, 201, unallocated);
+    throw error;
+  }
+}
+
+/** The aggregated API. Only the API server may call it, since the user's name comes in a header. */
+export function kubernetesRoutes(host: Host) {
+  const routes = new Hono<AppEnv>();
+  for (const path of ["/apis", "/apis/*", "/openapi/*"]) {
+    routes.use(path, async (c, next) =>
+      c.env.frontProxy ? next() : failure(c, 401, "Unauthorized", "the API server's front-proxy certificate is needed"),
+    );
+  }
+  return routes
+    .get("/apis", (c) => failure(c, 406, "NotAcceptable", "aggregated discovery is not served"))
+    .get("/openapi/v2", (c) => c.json({ swagger: "2.0", info: { title: "Berth", version: "v1" }, paths: {} }))
+    .get("/openapi/v3", (c) => c.json({ paths: {} }))
+    .get(ROOT, (c) => answer(c, 200, DISCOVERY))
+    .post(COLLECTION, limitBody(ALLOCATION_LIMITS.bodyBytes), (c) => create(host, c))
+    .all(COLLECTION, (c) => failure(c, 405, "MethodNotAllowed", "a GameServerAllocation can only be created"))
+    .onError((error, c) => {
+      if (!(error instanceof Refusal)) throw error;
+      return failure(c, error.httpStatus, error.reason, error.message);
+    });
+}

@@ -1,0 +1,53 @@
+import { ABANDONED_AFTER_MS, waitForWake } from "./effort.ts";
+
+interface Ticket {
+  admittedAt?: number;
+  wake?: () => void;
+}
+
+/** Lets a fixed number of requests in at once, and a fixed number wait their turn. */
+export class Gate {
+  readonly #mostInside: number;
+  readonly #mostWaiting: number;
+  readonly #inside = new Set<Ticket>();
+  readonly #waiting = new Set<Ticket>();
+
+  constructor(mostInside: number, mostWaiting: number) {
+    this.#mostInside = mostInside;
+    this.#mostWaiting = mostWaiting;
+  }
+
+  get isEmpty(): boolean {
+    return this.#inside.size === 0;
+  }
+
+  /** Gives the function that leaves, or undefined if there was no room by `endsAt`. */
+  async enter(endsAt: number): Promise<(() => void) | undefined> {
+    const ticket: Ticket = {};
+    this.#admit();
+    if (this.#waiting.size >= this.#mostWaiting) return undefined;
+    this.#waiting.add(ticket);
+    this.#admit();
+    if (!this.#inside.has(ticket)) await waitForWake(endsAt, (wake) => Object.assign(ticket, { wake }));
+    if (this.#waiting.delete(ticket)) return undefined;
+    return () => {
+      this.#inside.delete(ticket);
+      this.#admit();
+    };
+  }
+
+  #admit(): void {
+    const now = Date.now();
+    for (const ticket of this.#inside) {
+      if (now - (ticket.admittedAt ?? now) < ABANDONED_AFTER_MS) break;
+      this.#inside.delete(ticket);
+    }
+    for (const ticket of this.#waiting) {
+      if (this.#inside.size >= this.#mostInside) break;
+      this.#waiting.delete(ticket);
+      this.#inside.add(ticket);
+      ticket.admittedAt = now;
+      ticket.wake?.();
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import type { Kube } from "../../../shared/kube/client.ts";
+import { hasStatus } from "../../../shared/kube/errors.ts";
+import { GAME_SERVERS } from "../../../shared/kube/kinds.ts";
+import { messageOf } from "../../../shared/log.ts";
+import { gameServerState } from "../../../shared/resources/gameserver.ts";
+import type { Host } from "../../host.ts";
+import { lastMark } from "../claim/marks.ts";
+import type { Effort } from "../effort.ts";
+import { gone, toCandidate, versionOf } from "./candidate.ts";
+import type { Pool } from "./pool.ts";
+import { FROM_CACHE } from "./reads.ts";
+import type { Rivals } from "./rivals.ts";
+
+// `waitUntil` lasts 30 s past the response, so each request holds the watch for less, and a later one takes over.
+const HOLD_MS = 25_000;
+const TAKE_OVER_MS = 15_000;
+// A full list pays off only for an isolate that will be asked again.
+const REQUESTS_TO_START = 4;
+const LONGEST_LAG_MS = 3000;
+const REST_MS = 5000;
+const MOST_SERVERS = 30_000;
+
+const ALLOCATABLE = gameServerState.options
+  .filter((state) => state !== "Ready" && state !== "Allocated")
+  .map((state) => `status.state!=${state}`)
+  .join(",");
+
+interface Source {
+  host: Host;
+  kube: Kube;
+  namespace: string;
+  pool: Pool;
+  rivals: Rivals;
+}
+
+/** Keeps a pool complete and current, by a list and a watch, while requests keep coming. */
+export class Mirror {
+  readonly #source: Source;
+  /** The version up to which the pool is complete; 0 while it is not. */
+  #version = 0;
+  #heldUntil = 0;
+  #restUntil = 0;
+  #turn = 0;
+  #recent: number[] = [];
+  #unseenWrite: { version: number; at: number } | undefined;
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  get isLive(): boolean {
+    const now = Date.now();
+    const unseen = this.#unseenWrite;
+    // A proxy that buffers the watch shows as a write of our own that never comes back.
+    if (unseen && this.#version < unseen.version && now - unseen.at > LONGEST_LAG_MS) this.#stop(4 * REST_MS);
+    return this.#version > 0 && now < this.#heldUntil;
+  }
+
+  wrote(version: number): void {
+    if (this.#version === 0 || this.#version < (this.#unseenWrite?.version ?? 0)) return;
+    this.#unseenWrite = { version, at: Date.now() };
+  }
+
+  /** Hears of a request, and has it start or take over the watch if that is due. */
+  serve(effort: Effort, atOnce: boolean): void {
+    const now = Date.now();
+    if (this.#source.host.leaving?.aborted || now < this.#restUntil || now < this.#heldUntil - TAKE_OVER_MS) return;
+    if (now >= this.#heldUntil) {
+      this.#stop(0);
+      this.#recent = [...this.#recent.filter((at) => now - at < HOLD_MS), now].slice(-REQUESTS_TO_START);
+      if (!atOnce && this.#recent.length < REQUESTS_TO_START) return;
+    }
+    this.#heldUntil = now + HOLD_MS;
+    effort.waitUntil(this.#hold(effort, ++this.#turn));
+  }
+
+  #stop(restMs: number): void {
+    this.#turn++;
+    [this.#version, this.#heldUntil, this.#unseenWrite] = [0, 0, undefined];
+    this.#restUntil = Date.now() + restMs;
+  }
+
+  async #hold({ budget }: Effort, turn: number): Promise<void> {
+    const { namespace, pool, rivals, host } = this.#source;
+    const ending = new AbortController();
+    const end = () => ending.abort();
+    const timer = setTimeout(end, HOLD_MS);
+    host.leaving?.addEventListener("abort", end);
+    const kube = this.#source.kube.with({ budget, signal: ending.signal });
+    const query = { namespace, fieldSelector: ALLOCATABLE };
+    try {
+      if (this.#version === 0) {
+        const startedAt = Date.now();
+        let listed = 0;
+        for await (const page of kube.pages(GAME_SERVERS, { ...query, ...FROM_CACHE, limit: 250 })) {
+          if (turn !== this.#turn) return;
+          if (pool.size > MOST_SERVERS) return this.#stop(60 * REST_MS);
+          for (const server of page.items) pool.put(toCandidate(server));
+          listed = Number(page.resourceVersion);
+        }
+        pool.forgetBefore({ Ready: startedAt, Allocated: startedAt });
+        [pool.steering, this.#version] = [[], listed];
+      }
+      const giveUp = (error: unknown) => {
+        throw error;
+      };
+      const events = kube.watch(GAME_SERVERS, { ...query, resourceVersion: String(this.#version) }, giveUp);
+      for await (const { type, object } of events) {
+        if (turn !== this.#turn) return;
+        this.#version = versionOf(object);
+        if (type === "BOOKMARK") continue;
+        const wasTaken =
+          object.status?.state === "Allocated" && pool.stored(object.metadata.name)?.status.state === "Ready";
+        const mark = wasTaken && lastMark(object);
+        if (mark) rivals.saw(mark.isolate);
+        pool.put(type === "DELETED" ? gone(object) : toCandidate(object));
+      }
+    } catch (error) {
+      host.log.debug("the allocator's watch ended", { namespace, error: messageOf(error) });
+      if (turn === this.#turn) this.#stop(hasStatus(error, 410) ? 0 : REST_MS);
+    } finally {
+      clearTimeout(timer);
+      host.leaving?.removeEventListener("abort", end);
+      if (turn === this.#turn) this.#stop(0);
+    }
+  }
+}

@@ -1,0 +1,62 @@
+import { hashFraction } from "../effort.ts";
+import type { Candidate } from "./candidate.ts";
+import type { Ranking } from "./rank.ts";
+
+const CALM_AFTER_MS = 2000;
+const WIDTH_PER_ISOLATE = 16;
+const WIDTH_AMONG_STRANGERS = 64;
+
+/**
+ * Keeps isolates off each other's servers without talking to them. Each claim's mark names its isolate, so a watch
+ * shows who else is allocating; all of them then split the servers the same way, by a hash of the name.
+ */
+export class Rivals {
+  readonly #self: string;
+  readonly #seenAt = new Map<string, number>();
+  #width = 1;
+  #conflictAt = 0;
+
+  constructor(self: string) {
+    this.#self = self;
+  }
+
+  saw(isolate: string): void {
+    if (isolate !== this.#self) this.#seenAt.set(isolate, Date.now());
+  }
+
+  /** How far down the ranking a choice may go. It is 1 until claims collide. */
+  get width(): number {
+    return Date.now() - this.#conflictAt > CALM_AFTER_MS ? 1 : this.#width;
+  }
+
+  conflicted(): void {
+    const rivals = this.#active().length;
+    const widest = rivals > 0 ? WIDTH_PER_ISOLATE * (rivals + 1) : WIDTH_AMONG_STRANGERS;
+    // A lone conflict is most often a game's own write, which is no reason to give up the order.
+    this.#width = Math.min(widest, this.width * 2);
+    this.#conflictAt = Date.now();
+  }
+
+  pick({ servers, equals }: Ranking): Candidate | undefined {
+    const rivals = this.#active();
+    const width = this.width > 2 ? this.width : 1;
+    const reach = Math.min(servers.length, Math.max(equals, width));
+    const anyFrom = (first: number) => servers[first + Math.floor(Math.random() * (reach - first))];
+    if (rivals.length === 0) return anyFrom(0);
+    const share = rivals.filter((rival) => rival < this.#self).length + 1;
+    const isOwn = ({ metadata }: Candidate) => Math.ceil(hashFraction(metadata.name) * (rivals.length + 1)) === share;
+    const start = reach === equals ? Math.floor(Math.random() * reach) : 0;
+    for (let step = 0; step < reach; step++) {
+      const server = servers[(start + step) % reach] as Candidate;
+      if (isOwn(server)) return server;
+    }
+    // The owners work from the front, so the back is where a claim of theirs is least likely under way.
+    return anyFrom(Math.floor(reach / 2));
+  }
+
+  #active(): string[] {
+    const since = Date.now() - CALM_AFTER_MS;
+    for (const [isolate, at] of this.#seenAt) if (at < since) this.#seenAt.delete(isolate);
+    return [...this.#seenAt.keys()];
+  }
+}

@@ -1,0 +1,73 @@
+import { stringifyJson } from "../../../shared/json.ts";
+import type { Kube } from "../../../shared/kube/client.ts";
+import { isInDoubt, KubeError } from "../../../shared/kube/errors.ts";
+import { ALLOCATION_POLICIES } from "../../../shared/kube/kinds.ts";
+import { ALLOCATION_GROUP, type Allocation, type AllocationRequest } from "../../../shared/resources/allocation.ts";
+import { formatSelector } from "../../../shared/selectors.ts";
+import { mayReach } from "../../auth.ts";
+import type { Caller } from "../../host.ts";
+import { isRefusalReason, Refusal } from "../../refusal.ts";
+import type { Destination } from "./destination.ts";
+import { type CallRemote, Remote } from "./remote.ts";
+import type { Site } from "./site.ts";
+
+/** Annotations on a GameServerAllocation, which has no headers of its own. */
+export const OPTION = {
+  key: "berth/idempotency-key",
+  wait: "berth/wait-seconds",
+  /** Narrows the namespaces that policies may lead to. */
+  namespaces: "berth/allowed-namespaces",
+} as const;
+
+const FORWARD_TIMEOUT_MS = 40_000;
+
+/** Where the request's GameServerAllocationPolicies lead, but for namespaces that the caller may not reach. */
+export async function policyDestinations(
+  { home, kube, call }: { home: Site; kube: Kube; call: CallRemote },
+  request: AllocationRequest,
+  caller: Caller,
+): Promise<Destination[]> {
+  const labelSelector = formatSelector(request.multiClusterSetting?.policySelector ?? {});
+  const { items } = await kube.list(ALLOCATION_POLICIES, { namespace: request.namespace, labelSelector });
+  if (items.length === 0) throw new Refusal("FailedPrecondition", "no multi-cluster allocation policy is specified");
+  const destinations = items.flatMap(({ metadata, spec }): Destination[] => {
+    const info = spec?.connectionInfo ?? { namespace: request.namespace };
+    if (!spec || !mayReach(caller, info.namespace)) return [];
+    const rank = { name: info.clusterName || metadata.name, priority: spec.priority, weight: Number(spec.weight) };
+    if (info.allocationEndpoints?.length) {
+      return [new Remote(rank, { kube, call, info, secretNamespace: request.namespace })];
+    }
+    const there = { ...request, namespace: info.namespace || request.namespace };
+    const allocate: Destination["allocate"] = (attempt) => home.allocate({ ...attempt, request: there });
+    return [{ ...rank, allocate, isSick: () => false, pool: () => home.pool(there) }];
+  });
+  if (destinations.length > 0) return destinations;
+  throw new Refusal("PermissionDenied", "every policy leads to a namespace that this caller may not reach");
+}
+
+/** A Worker cannot speak mutual TLS, so it hands a policy request to the Node host, by way of the API server. */
+export async function forwardToNodeHost(
+  kube: Kube,
+  { namespace, ...spec }: AllocationRequest,
+  { key, waitSeconds, caller }: { key?: string; waitSeconds: number; caller: Caller },
+): Promise<Allocation | undefined> {
+  const annotations = {
+    [OPTION.key]: key,
+    [OPTION.wait]: String(waitSeconds),
+    [OPTION.namespaces]: caller.namespaces?.join(","),
+  };
+  try {
+    const { status } = await kube.with({ timeoutMs: FORWARD_TIMEOUT_MS + waitSeconds * 1000 }).request<{
+      status: Allocation & { state: string };
+    }>({
+      method: "POST",
+      path: `/apis/${ALLOCATION_GROUP}/v1/namespaces/${namespace}/gameserverallocations`,
+      body: stringifyJson({ metadata: { annotations }, spec }),
+    });
+    return status.state === "Allocated" ? status : undefined;
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+    if (isRefusalReason(error.reason)) throw new Refusal(error.reason, error.message);
+    throw new Refusal(isInDoubt(error) ? "InDoubt" : "Unavailable", `the Node host did not answer: ${error.message}`);
+  }
+}

@@ -1,0 +1,118 @@
+import type { Kube } from "../../../shared/kube/client.ts";
+import { SECRETS } from "../../../shared/kube/kinds.ts";
+import { messageOf } from "../../../shared/log.ts";
+import type { Allocation, AllocationRequest, Selector } from "../../../shared/resources/allocation.ts";
+import type { AllocationPolicy } from "../../../shared/resources/allocation-policy.ts";
+import { Refusal } from "../../refusal.ts";
+import { KeyTaken, type RemoteIntent } from "../claim/keys.ts";
+import { type Effort, randomId, throwIfOver } from "../effort.ts";
+import type { Attempt, Destination, Rankable } from "./destination.ts";
+
+export interface RemoteCall {
+  endpoint: string;
+  /** PEM. With no `ca`, the system's are trusted. */
+  tls: { cert: string; key: string; ca?: string };
+  request: AllocationRequest;
+  key?: string;
+}
+
+export type RemoteAnswer =
+  | { allocation: Allocation }
+  /** The reason is InDoubt unless the far end certainly took no server. */
+  | { refusal: Refusal; isBerth: boolean };
+
+export type CallRemote = (call: RemoteCall) => Promise<RemoteAnswer>;
+
+type ConnectionInfo = NonNullable<NonNullable<AllocationPolicy["spec"]>["connectionInfo"]>;
+
+// Invalid, so that it takes no server anywhere. Only Berth names a reason when it refuses.
+const PROBE = [{ gameServerState: "Ready", matchLabels: { "": "" } } as Selector];
+
+const DROPPED_FILTERS: [string, (selector: Selector) => unknown, Partial<Selector>][] = [
+  [
+    "matchExpressions",
+    (s) => s.matchExpressions?.length,
+    { matchExpressions: [{ key: "", operator: "Exists", values: [] }] },
+  ],
+  [
+    "players",
+    (s) => s.players?.minAvailable || s.players?.maxAvailable,
+    { players: { minAvailable: 2, maxAvailable: 1 } },
+  ],
+];
+
+/** Another cluster's allocator, Berth's or Agones's, named by a GameServerAllocationPolicy. */
+export class Remote implements Destination {
+  readonly name: string;
+  readonly priority: number;
+  readonly weight: number;
+  readonly #link: { kube: Kube; call: CallRemote; info: ConnectionInfo; secretNamespace: string };
+
+  constructor(rank: Rankable, link: { kube: Kube; call: CallRemote; info: ConnectionInfo; secretNamespace: string }) {
+    ({ name: this.name, priority: this.priority, weight: this.weight } = rank);
+    this.#link = link;
+  }
+
+  isSick(): boolean {
+    return false;
+  }
+
+  async allocate({ request, effort, key }: Attempt): Promise<Allocation | undefined> {
+    await this.#checkFilters(request, effort);
+    if (key && !(await key.pin({ remote: this.name }, effort))) throw new KeyTaken();
+    const answer = await this.#send(request, effort, key?.id);
+    if ("refusal" in answer) {
+      if (answer.refusal.reason === "Full") return undefined;
+      throw answer.refusal;
+    }
+    if (key) effort.waitUntil(key.complete(answer, effort));
+    return answer.allocation;
+  }
+
+  /** Answers a duplicate. Berth is asked again under the same key; Agones knows no keys, so only the record can. */
+  async replay(request: AllocationRequest, effort: Effort, key: string, { allocation }: RemoteIntent) {
+    const probed = await this.#send({ ...request, selectors: PROBE }, effort);
+    if (!("refusal" in probed && probed.isBerth)) return allocation;
+    const answer = await this.#send(request, effort, key);
+    if ("refusal" in answer) throw answer.refusal;
+    return answer.allocation;
+  }
+
+  /** Some Agones releases drop expressions, and others the players filter. One that takes a broken one has dropped it. */
+  async #checkFilters(request: AllocationRequest, effort: Effort): Promise<void> {
+    for (const [filter, isUsed, broken] of DROPPED_FILTERS) {
+      if (!request.selectors.some(isUsed)) continue;
+      const selector = { gameServerState: "Ready", matchLabels: { "berth/probe": randomId() }, ...broken } as Selector;
+      const answer = await this.#send({ ...request, selectors: [selector] }, effort);
+      if ("refusal" in answer && answer.refusal.reason === "InvalidArgument") continue;
+      throw new Refusal("Unavailable", `cluster ${this.name} is unreachable, or would ignore ${filter}`);
+    }
+  }
+
+  async #send(given: AllocationRequest, effort: Effort, key?: string): Promise<RemoteAnswer> {
+    const { call, info } = this.#link;
+    const tls = await this.#credentials();
+    const request = { ...given, namespace: info.namespace, multiClusterSetting: undefined, routing: undefined };
+    let answer: RemoteAnswer = { refusal: new Refusal("Unavailable", `${this.name} has no endpoint`), isBerth: false };
+    for (const address of info.allocationEndpoints ?? []) {
+      throwIfOver(effort);
+      answer = await call({ endpoint: address.includes(":") ? address : `${address}:443`, tls, request, key });
+      if (!("refusal" in answer && answer.refusal.reason === "Unavailable")) break;
+    }
+    return answer;
+  }
+
+  async #credentials(): Promise<RemoteCall["tls"]> {
+    const { kube, info, secretNamespace } = this.#link;
+    const name = info.secretName ?? "";
+    const unusable = (cause: string) =>
+      new Refusal("Unavailable", `the secret ${JSON.stringify(name)} for cluster ${this.name} ${cause}`);
+    const secret = await kube.get(SECRETS, { namespace: secretNamespace, name }).catch((error) => {
+      throw unusable(`cannot be read: ${messageOf(error)}`);
+    });
+    const { "tls.crt": cert, "tls.key": key, "ca.crt": ca } = secret?.data ?? {};
+    if (!cert || !key) throw unusable("is missing, or lacks tls.crt or tls.key");
+    const authorities = [info.serverCa, ca].flatMap((bundle) => (bundle ? atob(bundle) : []));
+    return { cert: atob(cert), key: atob(key), ca: authorities.join("\n") || undefined };
+  }
+}

@@ -1,0 +1,30 @@
+import type { Allocation } from "../../../shared/resources/allocation.ts";
+import { Refusal } from "../../refusal.ts";
+import type { Attempt, Destination } from "./destination.ts";
+import { SLOW_MS } from "./site.ts";
+
+/** Tries each destination in turn, moving on only while no claim is in doubt. Undefined if every one is full. */
+export async function search(destinations: readonly Destination[], attempt: Attempt): Promise<Allocation | undefined> {
+  const { effort } = attempt;
+  const sick = new Set(destinations.filter((destination) => destination.isSick(effort)));
+  const turns = destinations
+    .toSorted((a, b) => Number(sick.has(a)) - Number(sick.has(b)))
+    .map((destination, at) => ({ destination, isHurried: at < destinations.length - 1 }));
+  const failures = new Map<Destination, Refusal>();
+  for (const { destination, isHurried } of turns) {
+    effort.patientUntil = isHurried ? Math.min(effort.endsAt, Date.now() + SLOW_MS) : effort.endsAt;
+    try {
+      const allocation = await destination.allocate(attempt);
+      if (allocation) return allocation;
+      failures.delete(destination);
+    } catch (error) {
+      if (!(error instanceof Refusal) || (error.reason !== "Unavailable" && error.reason !== "Overloaded")) throw error;
+      failures.set(destination, error);
+      // One that was only slow gets its full time if all the others fail too.
+      if (isHurried && Date.now() >= effort.patientUntil) turns.push({ destination, isHurried: false });
+    }
+  }
+  // A cluster that did not answer may have a server, so this is not "full".
+  for (const failure of failures.values()) throw failure;
+  return undefined;
+}

@@ -1,0 +1,73 @@
+import { create } from "@bufbuild/protobuf";
+import { type handleServerStreamingCall, type handleUnaryCall, Metadata, Server } from "@grpc/grpc-js";
+import { Budget } from "../../shared/kube/budget.ts";
+import {
+  type AllocationRequest,
+  type AllocationResponse,
+  AllocationService,
+} from "../../shared/protocol/generated/allocation_pb.ts";
+import {
+  Health,
+  type HealthCheckResponse,
+  HealthCheckResponse_ServingStatus,
+  HealthCheckResponseSchema,
+} from "../../shared/protocol/generated/health_pb.ts";
+import { grpcMethod } from "../../shared/protocol/grpc-method.ts";
+import { ALLOCATION_LIMITS } from "../../shared/resources/allocation.ts";
+import { readOptions } from "../allocate/front/options.ts";
+import { answerRpc } from "../allocate/front/rpc.ts";
+import { identify } from "../auth.ts";
+import type { Bindings, Caller, Host } from "../host.ts";
+
+// A status travels as a header, and clients drop the whole call over a large one.
+const MAX_DETAILS_LENGTH = 800;
+
+export interface GrpcOptions {
+  /** The caller whose certificate the listener verified, if any. */
+  peerOf(metadata: Metadata): Caller | undefined;
+  waitUntil: Bindings["waitUntil"];
+  /** Aborts when the process begins to drain. */
+  leaving: AbortSignal;
+}
+
+/** The allocator's native gRPC services. The server is not bound: a listener hands it streams. */
+export function allocationGrpc(host: Host, { peerOf, waitUntil, leaving }: GrpcOptions): Server {
+  const allocate: handleUnaryCall<AllocationRequest, AllocationResponse> = async (call, respond) => {
+    const left = new AbortController();
+    call.on("cancelled", () => left.abort("cancelled"));
+    const header = (name: string) => call.metadata.get(name)[0]?.toString();
+    const answer = await answerRpc(host, call.request, () => ({
+      ...readOptions(header),
+      caller: identify(host.settings, "allocate", header("authorization"), peerOf(call.metadata)),
+      signal: left.signal,
+      budget: new Budget(host.limits),
+      waitUntil,
+    }));
+    if ("response" in answer) return respond(null, answer.response);
+    const details = answer.message.slice(0, MAX_DETAILS_LENGTH).toWellFormed();
+    respond({ code: answer.code, details, metadata: Metadata.fromHttp2Headers(answer.trailers) });
+  };
+
+  const { SERVING, NOT_SERVING } = HealthCheckResponse_ServingStatus;
+  const health = () => create(HealthCheckResponseSchema, { status: leaving.aborted ? NOT_SERVING : SERVING });
+  const check: handleUnaryCall<unknown, HealthCheckResponse> = (_call, respond) => respond(null, health());
+  const watch: handleServerStreamingCall<unknown, HealthCheckResponse> = (call) => {
+    const farewell = () => call.write(health(), () => call.end());
+    if (leaving.aborted) return farewell();
+    call.write(health());
+    leaving.addEventListener("abort", farewell);
+    call.on("close", () => leaving.removeEventListener("abort", farewell));
+  };
+
+  const server = new Server({
+    "grpc.max_receive_message_length": ALLOCATION_LIMITS.bodyBytes,
+    "grpc.enable_channelz": 0,
+  });
+  const methods = {
+    allocate: grpcMethod(AllocationService.method.allocate, Buffer.from),
+    check: grpcMethod(Health.method.check, Buffer.from),
+    watch: grpcMethod(Health.method.watch, Buffer.from),
+  };
+  server.addService(methods, { allocate, check, watch });
+  return server;
+}

@@ -1,0 +1,89 @@
+import { annotationCauses, type Cause, forbidden, invalid, labelCauses } from "../causes.ts";
+import type { Int64 } from "../int64.ts";
+import { type AllocationSpec, allocationSpec, type Selector } from "../resources/allocation.ts";
+import { selectorCauses } from "../selectors.ts";
+import type { Settings } from "../settings/settings.ts";
+
+const MAX_CAUSES = 20;
+
+function negatives(amounts: Record<string, Int64 | undefined>, field: string): Cause[] {
+  return Object.entries(amounts)
+    .filter(([, value = 0]) => value < 0)
+    .map(([name, value]) => invalid(`${field}.${name}`, value, "must be greater than or equal to 0"));
+}
+
+function boundsCauses(name: "Count" | "Available", field: string, least: Int64 = 0, most: Int64 = 0): Cause[] {
+  const causes = negatives({ [`min${name}`]: least, [`max${name}`]: most }, field);
+  if (most !== 0 && most < least) causes.push(invalid(field, most, `max${name} must be 0, or at least min${name}`));
+  return causes;
+}
+
+function eachEntry<T>(entries: Record<string, T> | undefined, field: string, check: (entry: T, at: string) => Cause[]) {
+  return Object.entries(entries ?? {}).flatMap(([key, entry]) => check(entry, `${field}[${key}]`));
+}
+
+function gateCauses(fields: Record<string, object | undefined>, field: string, { gates }: Settings): Cause[] {
+  if (gates.CountsAndLists) return [];
+  return Object.entries(fields)
+    .filter(([, value = {}]) => Object.keys(value).length > 0)
+    .map(([name]) => forbidden(`${field}.${name}`, "Feature CountsAndLists must be enabled"));
+}
+
+function serverSelectorCauses(selector: Selector, field: string, settings: Settings): Cause[] {
+  const { players, counters, lists } = selector;
+  return [
+    ...selectorCauses(selector, `${field}.labelSelector`),
+    ...boundsCauses("Available", `${field}.players`, players?.minAvailable, players?.maxAvailable),
+    ...gateCauses({ counters, lists }, field, settings),
+    ...eachEntry(counters, `${field}.counters`, (counter, at) => [
+      ...boundsCauses("Count", at, counter.minCount, counter.maxCount),
+      ...boundsCauses("Available", at, counter.minAvailable, counter.maxAvailable),
+    ]),
+    ...eachEntry(lists, `${field}.lists`, (list, at) =>
+      boundsCauses("Available", at, list.minAvailable, list.maxAvailable),
+    ),
+  ];
+}
+
+function specCauses(spec: AllocationSpec, settings: Settings): Cause[] {
+  const { required, priorities, counters, lists, metadata } = spec;
+  const selectorsAt = (name: "preferred" | "selectors") =>
+    (spec[name] ?? []).flatMap((selector, at) => serverSelectorCauses(selector, `spec.${name}[${at}]`, settings));
+  return [
+    ...(required ? serverSelectorCauses(required, "spec.required", settings) : []),
+    ...selectorsAt("preferred"),
+    ...selectorsAt("selectors"),
+    ...gateCauses({ priorities, counters, lists }, "spec", settings),
+    ...(priorities ?? []).flatMap(({ key }, at) => (key ? [] : [invalid(`spec.priorities[${at}]`, "", "needs a key")])),
+    ...eachEntry(counters, "spec.counters", ({ action, amount, capacity }, at) => [
+      ...negatives({ amount, capacity }, at),
+      ...((action === undefined) === (amount === undefined)
+        ? []
+        : [invalid(at, action ?? amount, "action and amount must be given together")]),
+    ]),
+    ...eachEntry(lists, "spec.lists", ({ capacity }, at) => negatives({ capacity }, at)),
+    ...labelCauses(metadata?.labels, "spec.metadata.labels"),
+    ...annotationCauses(metadata?.annotations, "spec.metadata.annotations"),
+    ...Object.keys(metadata?.annotations ?? {})
+      .filter((key) => key.startsWith("berth/"))
+      .map((key) => invalid("spec.metadata.annotations", key, "the prefix berth/ is reserved")),
+    ...selectorCauses(spec.multiClusterSetting?.policySelector ?? {}, "spec.multiClusterSetting.policySelector"),
+  ];
+}
+
+/** Gives the spec with its defaults, or the first few reasons why it is invalid. */
+export function readAllocationSpec(given: unknown, settings: Settings): { spec: AllocationSpec } | { causes: Cause[] } {
+  const parsed = allocationSpec.safeParse(given);
+  if (parsed.success) {
+    const causes = specCauses(parsed.data, settings).slice(0, MAX_CAUSES);
+    return causes.length > 0 ? { causes } : { spec: parsed.data };
+  }
+  const causes = parsed.error.issues.slice(0, MAX_CAUSES).map(
+    ({ path, message, code }): Cause => ({
+      reason: code === "invalid_value" ? "FieldValueNotSupported" : "FieldValueInvalid",
+      field: `spec${path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("")}`,
+      message,
+    }),
+  );
+  return { causes };
+}

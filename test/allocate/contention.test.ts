@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { GAME_SERVERS } from "../../shared/kube/kinds.ts";
+import { seedServers, useCluster } from "../support/index.ts";
+import {
+  allocated,
+  anyServer,
+  CLAIMS,
+  fromClients,
+  join,
+  keyed,
+  names,
+  read,
+  seated,
+  statuses,
+  withSlots,
+} from "./support.ts";
+
+const cluster = await useCluster({ controllers: false });
+const proxy = await cluster.startProxy();
+const worker = await cluster.startWorker({ isolates: 8, via: proxy });
+const writesIn = (namespace) => proxy.count({ ...CLAIMS, path: `/${namespace}/gameservers/` });
+
+test("4,000 requests through 8 isolates take 4,000 servers, with few wasted writes", async () => {
+  const namespace = await cluster.namespace();
+  await seedServers(cluster.kube, namespace, 4000, { nodes: 50 });
+  const results = await fromClients(50, 4000, (_, isolate) => read(worker.allocate(anyServer(namespace), { isolate })));
+  expect(statuses(results)).toEqual({ 200: 4000 });
+  expect(names(results).size).toBe(4000);
+  console.info(`writes for each allocation: ${writesIn(namespace) / 4000}`);
+  expect(writesIn(namespace) / 4000).toBeLessThanOrEqual(1.2);
+}, 300_000);
+
+test("Packed allocation through 4 isolates touches at most 2 nodes more than the ideal", async () => {
+  const namespace = await cluster.namespace();
+  await seedServers(cluster.kube, namespace, 2000, { nodes: 50 });
+  const send = (_, client) => read(worker.allocate(anyServer(namespace), { isolate: client % 4 }));
+  const results = await fromClients(50, 1000, send);
+  expect(names(results).size).toBe(1000);
+  const touched = new Set(results.map(({ nodeName }) => nodeName)).size;
+  console.info(`nodes touched: ${touched}`);
+  expect(touched).toBeLessThanOrEqual(25 + 2);
+}, 300_000);
+
+test.each([
+  { isolates: 1, keys: false },
+  { isolates: 4, keys: false },
+  { isolates: 4, keys: true },
+])("500 joins fill shared servers one after another: %o", async ({ isolates, keys }) => {
+  const namespace = await cluster.namespace();
+  await seedServers(cluster.kube, namespace, 20, withSlots(100));
+  const results = await fromClients(20, 500, (index, client) =>
+    read(worker.allocate(join(namespace), { ...(keys && keyed(`${namespace}-${index}`)), isolate: client % isolates })),
+  );
+  expect(statuses(results)).toEqual({ 200: 500 });
+  const opened = await allocated(cluster.kube, namespace);
+  console.info(`servers opened: ${opened.length}, writes: ${writesIn(namespace)}`);
+  expect(seated(opened)).toBe(500);
+  expect(opened.length).toBeLessThanOrEqual(6);
+  expect(new Set(results.map((r) => `${r.gameServerName} ${r.counters.players.count}`)).size).toBe(500);
+});
+
+test.each([
+  { clients: 5, joins: 500, servers: 1, capacity: 999_999 },
+  { clients: 25, joins: 250, servers: 3, capacity: 300 },
+])("a server that is being written stays the first choice: %o", async ({ clients, joins, servers, capacity }) => {
+  const namespace = await cluster.namespace();
+  await seedServers(cluster.kube, namespace, servers, withSlots(capacity));
+  const results = await fromClients(clients, joins, (isolate) => read(worker.allocate(join(namespace), { isolate })));
+  expect(statuses(results)).toEqual({ 200: joins });
+  const opened = await allocated(cluster.kube, namespace);
+  expect(opened.map(({ status }) => status.counters.players.count)).toEqual([joins]);
+});
+
+test("a game's own writes to a shared server lose no join", async () => {
+  const namespace = await cluster.namespace();
+  const [server] = await seedServers(cluster.kube, namespace, 2, withSlots(1000));
+  let isJoining = true;
+  const writing = (async () => {
+    for (let turn = 0; isJoining; turn++) {
+      await cluster.kube.patch(
+        GAME_SERVERS,
+        { namespace, name: server.metadata.name },
+        { metadata: { labels: { turn: `t${turn}` } } },
+      );
+      await new Promise((resolve) => setTimeout(resolve, 20));
+    }
+  })();
+  const results = await fromClients(10, 200, () => read(worker.allocate(join(namespace))));
+  isJoining = false;
+  await writing;
+  expect(statuses(results)).toEqual({ 200: 200 });
+  expect((await allocated(cluster.kube, namespace)).map(({ status }) => status.counters.players.count)).toEqual([200]);
+});
