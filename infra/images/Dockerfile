@@ -1,4 +1,4 @@
-# Build after `npm run build`, with dist/ as the context and host, sidecar or game as the target.
+# Build after `npm run build`, with dist/ as the context and host, sidecar or example-game as the target.
 # BASE is any image with Node 24 on its PATH or in /nodejs/bin.
 ARG BASE=gcr.io/distroless/nodejs24-debian13:nonroot
 
@@ -17,6 +17,6 @@ FROM node AS sidecar
 COPY sidecar.js sidecar.mjs
 ENTRYPOINT ["node", "--max-semi-space-size=1", "/berth/sidecar.mjs"]
 
-FROM node AS game
+FROM node AS example-game
 COPY game.js game.mjs
 ENTRYPOINT ["node", "--max-semi-space-size=1", "/berth/game.mjs"]

@@ -7,7 +7,7 @@ import { DEPLOYMENTS, tooOld } from "../cluster.ts";
 import type { Revision } from "./release.ts";
 
 /** The Agones releases whose stored objects Berth's definitions hold without loss. */
-const KNOWN_MINORS = { oldest: 44, newest: 61 };
+const KNOWN_MINORS = { oldest: 56, newest: 61 };
 
 function unknownVersion({ chart: { metadata } }: Revision): string[] {
   const { oldest, newest } = KNOWN_MINORS;
