@@ -15,6 +15,8 @@ ENTRYPOINT ["node", "/berth/host.mjs"]
 
 FROM node AS sidecar
 COPY sidecar.js sidecar.mjs
+# One runs beside every game, so its memory counts.
+ENV MALLOC_ARENA_MAX=1
 ENTRYPOINT ["node", "--max-semi-space-size=1", "/berth/sidecar.mjs"]
 
 FROM node AS example-game

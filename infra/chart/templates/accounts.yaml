@@ -37,6 +37,10 @@ rules:
   - apiGroups: [multicluster.agones.dev]
     resources: [gameserverallocationpolicies]
     verbs: [list]
+  # The Worker passes requests that follow those policies to the Node host, which can read their Secrets.
+  - apiGroups: [allocation.agones.dev]
+    resources: [gameserverallocations]
+    verbs: [create]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, patch, delete]
