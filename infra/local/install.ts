@@ -1,7 +1,6 @@
 import type { Kube } from "../../shared/kube/client.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
-import { defineKind, type Kind } from "../../shared/kube/kinds.ts";
-import type { Stored } from "../../shared/kube/objects.ts";
+import { kindNamed } from "../cli/cluster.ts";
 import { SYSTEM_NAMESPACE } from "./access.ts";
 import type { Manifest } from "./chart.ts";
 import { HOST_SERVICE } from "./credentials.ts";
@@ -25,13 +24,9 @@ const FOUNDATION = new Set([
 ]);
 const CHART_GAME_NAMESPACE = "default";
 
-export function kindOf({ apiVersion, kind }: Manifest): Kind<Stored> {
-  return defineKind(apiVersion, kind, `${kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie")}s`);
-}
-
 /** Creates the object. One that exists is replaced or kept. */
 export async function put(kube: Kube, object: Manifest, existing: "replace" | "keep"): Promise<void> {
-  const kind = kindOf(object);
+  const kind = kindNamed(object.apiVersion, object.kind);
   try {
     await kube.create(kind, object);
   } catch (error) {

@@ -51,6 +51,16 @@ async function bindClusters(clusters: BoundCluster[]) {
   return { routes, variables: { ...variables, CLUSTERS: JSON.stringify(listed) } };
 }
 
+/** Miniflare exits the process at a signal. A program that listens for that signal itself keeps the decision. */
+function launch(config: MiniflareOptions): Miniflare {
+  const handled = (["SIGINT", "SIGTERM", "SIGHUP"] as const).map((name) => ({ name, own: process.listeners(name) }));
+  const miniflare = new Miniflare(config);
+  for (const { name, own } of handled) {
+    if (own.length > 0) for (const added of process.listeners(name).slice(own.length)) process.off(name, added);
+  }
+  return miniflare;
+}
+
 /** The real Worker bundle in workerd, under its own service account. Its isolates share no memory. */
 export async function startWorker({ clusters, identity, token, isolates = 1, onLog, ...options }: WorkerOptions) {
   const [{ script, ...compatibility }, bound] = await Promise.all([bundleWorker(), bindClusters(clusters)]);
@@ -78,7 +88,7 @@ export async function startWorker({ clusters, identity, token, isolates = 1, onL
       dev: { unsafeDirectSockets: [{ host: LOOPBACK, port }] },
     })),
   };
-  let miniflare = new Miniflare(config);
+  let miniflare = launch(config);
   await miniflare.ready;
 
   let ticks = 0;
@@ -108,7 +118,7 @@ export async function startWorker({ clusters, identity, token, isolates = 1, onL
     /** Kills workerd wherever it is, and serves new isolates at the same addresses. */
     async restart() {
       await miniflare.dispose();
-      miniflare = new Miniflare(config);
+      miniflare = launch(config);
       await miniflare.ready;
     },
     async stop() {

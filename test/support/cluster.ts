@@ -8,6 +8,9 @@ import { renderChart } from "../../infra/local/chart.ts";
 import { type ControlPlaneOptions, startControlPlane } from "../../infra/local/control-plane.ts";
 import { loadCredentials } from "../../infra/local/credentials.ts";
 import { installFoundation, prepareNamespace, put, webhooksAt } from "../../infra/local/install.ts";
+import { type ProcessNodeOptions, startProcessNode } from "../../infra/local/nodes/process-node.ts";
+import { type SimulationOptions, startSimulatedNodes } from "../../infra/local/nodes/simulated.ts";
+import { reserveGamePorts } from "../../infra/local/ports.ts";
 import { output } from "../../infra/local/processes.ts";
 import { startWorker, type WorkerOptions } from "../../infra/local/worker.ts";
 import { stringifyJson } from "../../shared/json.ts";
@@ -91,6 +94,17 @@ export async function startCluster({ controllers = true, install = true, ...opti
     },
 
     startProxy: async () => own(await startFaultProxy(plane, credentials.serving)),
+
+    startNodes: async (given?: SimulationOptions) => own(await startSimulatedNodes(kube, given)),
+
+    /** Give its `settings` to the Worker, so that no other cluster on this machine uses the same game ports. */
+    async startProcessNode(given: Pick<ProcessNodeOptions, "commands" | "namespace"> = {}) {
+      const { settings, release } = await reserveGamePorts();
+      own({ stop: async () => release() });
+      const warnings: string[] = [];
+      const node = await startProcessNode(plane, { dir, warn: (line) => warnings.push(line), ...given });
+      return own({ ...node, settings, warnings });
+    },
 
     async startWorker({ via, ticker, webhooks, ...given }: TestWorkerOptions = {}) {
       const logs: string[] = [];

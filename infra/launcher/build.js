@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import * as esbuild from "esbuild";
+import { ROOT } from "./paths.js";
+
+/** Programs that need no node_modules beside them. */
+const STANDALONE = {
+  sidecar: "infra/images/sidecar.ts",
+  host: "infra/images/host.ts",
+  game: "infra/examples/game.ts",
+};
+
+/** @type {esbuild.BuildOptions} */
+const COMMON = {
+  absWorkingDir: ROOT,
+  bundle: true,
+  platform: "node",
+  target: "node24",
+  format: "esm",
+  logLevel: "error",
+};
+
+/**
+ * An ESM import of one of Node's modules runs all its getters, and those of node:http load undici: 2 MiB a pod.
+ * @type {esbuild.Plugin}
+ */
+const lazyBuiltins = {
+  name: "lazy-builtins",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: "builtin" }));
+    onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)})`,
+    }));
+  },
+};
+
+/**
+ * Bundles standalone programs into `folder`, each as NAME.js.
+ * @param {string} folder
+ * @param {(keyof typeof STANDALONE)[]} [names]
+ */
+export async function build(folder, names = ["sidecar", "host", "game"]) {
+  await esbuild.build({
+    ...COMMON,
+    entryPoints: Object.fromEntries(names.map((name) => [name, STANDALONE[name]])),
+    outdir: folder,
+    minify: true,
+    plugins: [lazyBuiltins],
+    // CommonJS libraries still require Node's own modules.
+    banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
+  });
+}
+
+/** Builds all of `dist`. The CLI is bundled because Node runs no TypeScript inside node_modules. */
+export async function buildDist() {
+  const outdir = join(ROOT, "dist");
+  await build(outdir);
+  const entryPoints = { cli: "infra/cli/main.ts" };
+  await esbuild.build({
+    ...COMMON,
+    entryPoints,
+    outdir,
+    packages: "external",
+    splitting: true,
+    chunkNames: "cli/[name]-[hash]",
+  });
+}
