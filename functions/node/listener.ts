@@ -30,6 +30,7 @@ export interface ListenOptions {
 // Longer than the idle limits of Go's client and of cloud load balancers, so that the caller closes first.
 const KEEP_ALIVE_MS = 620_000;
 const CLOSE_DEADLINE_MS = 15_000;
+const SWEEP_MS = 50;
 const FIRST_BYTES_MS = 10_000;
 const NATIVE_GRPC = /^application\/grpc($|[+;])/;
 
@@ -149,11 +150,13 @@ export async function listen(options: ListenOptions): Promise<Listening> {
     ...(server.address() as AddressInfo),
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
-      retireConnections();
+      // A connection that is busy now falls idle later.
+      const sweep = setInterval(retireConnections, SWEEP_MS);
       const deadline = setTimeout(() => {
         for (const socket of sockets) socket.destroy();
       }, CLOSE_DEADLINE_MS);
       await closed;
+      clearInterval(sweep);
       clearTimeout(deadline);
     },
   };
