@@ -9,7 +9,7 @@ import { take } from "./claim/actions.ts";
 import { KeyTaken } from "./claim/keys.ts";
 import { type Claim, Lanes, type Outcome } from "./claim/lanes.ts";
 import { type Effort, throwIfOver } from "./effort.ts";
-import { type Candidate, matchesAny, versionOf } from "./pool/candidate.ts";
+import { type Candidate, matchesAny } from "./pool/candidate.ts";
 import { Mirror } from "./pool/mirror.ts";
 import { Pool } from "./pool/pool.ts";
 import { rank } from "./pool/rank.ts";
@@ -17,6 +17,7 @@ import { Reads } from "./pool/reads.ts";
 import { Rivals } from "./pool/rivals.ts";
 
 const MOST_REJECTIONS = 3;
+const LONGEST_LIST_WAIT_MS = 3000;
 
 export type Taken = Extract<Outcome, { kind: "allocated" }>;
 
@@ -47,16 +48,19 @@ export class Stock {
   ): Promise<Taken | undefined> {
     const { selectors } = request;
     const arrival = this.#reads.started;
+    const listWaitEnds = Date.now() + LONGEST_LIST_WAIT_MS;
     const shunned = new Set<string>();
     const rejections: unknown[] = [];
     this.usedAt = Date.now();
     this.#lanes.dropAbandoned();
+    if (!this.#mirror.isRunning) this.#reads.forgetStale();
     this.#mirror.serve(effort, !isLastTry);
     // Whether the pool holds every match of each selector. Only then may a later selector be used.
     let isWhole = this.#mirror.isLive ? selectors.map(() => true) : await this.#reads.survey(request, effort);
     let isConfirmed = false;
 
     for (;;) {
+      await this.#mirror.catchUp(this.#rivals.arePresent);
       throwIfOver(effort);
       const choice = this.#choose(request, shunned, isWhole);
       const passedOver = selectors.slice(0, choice?.selector);
@@ -66,7 +70,7 @@ export class Stock {
         isConfirmed = false;
       } else if (!choice && isConfirmed) {
         return undefined;
-      } else if (!choice || (shunned.size === 0 && passedOver.some((_, at) => !isWhole[at]))) {
+      } else if (!choice || (shunned.size === 0 && !this.#mirror.isLive && passedOver.some((_, at) => !isWhole[at]))) {
         const after = !choice && isLastTry ? arrival : undefined;
         const reread = await Promise.all(passedOver.map((selector) => this.#reads.find(selector, effort, after)));
         isWhole = isWhole.map((known, at) => reread[at] ?? known);
@@ -79,14 +83,17 @@ export class Stock {
         const claim = { request, selectors: suitable, effort, key, alone: rejections.length > 0 };
         const outcome = await this.#lanes.submit(choice.projected, claim);
         if (outcome.kind === "allocated") {
-          this.#mirror.wrote(versionOf(outcome.server) + 1);
+          this.#mirror.wrote(outcome.version);
           return outcome;
         }
         if (outcome.kind === "keyTaken") throw new KeyTaken();
         if (outcome.kind === "inDoubt") {
           throw new Refusal("InDoubt", `the claim on ${choice.projected.metadata.name} may or may not be stored`);
         }
-        if (outcome.kind === "conflict" && !choice.isShared) this.#rivals.conflicted();
+        if (outcome.kind === "conflict" && !choice.isShared) {
+          this.#rivals.conflicted();
+          await this.#mirror.listed(Math.min(effort.patientUntil, listWaitEnds));
+        }
         if (outcome.kind !== "refused") continue;
         if (!hasStatus(outcome.error, 400, 403, 413, 422)) throw outcome.error;
         // The fault may lie with this request, another in the same write, or the stored server.

@@ -25,7 +25,7 @@ export interface Claim {
 }
 
 export type Outcome =
-  | { kind: "allocated"; server: Candidate; match: number; warnings: Notice[] }
+  | { kind: "allocated"; server: Candidate; version: number; match: number; warnings: Notice[] }
   /** Nothing was written: choose again. */
   | { kind: "passed" | "conflict" | "keyTaken" }
   | { kind: "refused"; error: unknown; wasAlone: boolean }
@@ -162,7 +162,7 @@ export class Lanes {
     if (result.kind === "conflict") failure = await this.#catchUp(kube, read);
     for (const { claim, server, warnings } of steps) {
       if (result.kind !== "stored") finish(claim, failure);
-      else finish(claim, { kind: "allocated", server: annotated(server, stamp), match: mark.match, warnings });
+      else finish(claim, { kind: "allocated", server: annotated(server, stamp), version: versionOf(result.latest ?? read), match: mark.match, warnings });
     }
   }
 

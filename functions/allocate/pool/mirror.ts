@@ -5,7 +5,7 @@ import { messageOf } from "../../../shared/log.ts";
 import { gameServerState } from "../../../shared/resources/gameserver.ts";
 import type { Host } from "../../host.ts";
 import { lastMark } from "../claim/marks.ts";
-import type { Effort } from "../effort.ts";
+import { type Effort, waitForWake } from "../effort.ts";
 import { gone, toCandidate, versionOf } from "./candidate.ts";
 import type { Pool } from "./pool.ts";
 import { FROM_CACHE } from "./reads.ts";
@@ -17,6 +17,9 @@ const TAKE_OVER_MS = 15_000;
 // A full list pays off only for an isolate that will be asked again.
 const REQUESTS_TO_START = 4;
 const LONGEST_LAG_MS = 3000;
+const LAG_AMONG_RIVALS_MS = 10;
+const LAG_ALONE_MS = 250;
+const LONGEST_PAUSE_MS = 250;
 const REST_MS = 5000;
 const MOST_SERVERS = 30_000;
 
@@ -42,23 +45,53 @@ export class Mirror {
   #restUntil = 0;
   #turn = 0;
   #recent: number[] = [];
-  #unseenWrite: { version: number; at: number } | undefined;
+  #heardAt = 0;
+  #unseenWrites: { version: number; at: number }[] = [];
+  readonly #paused: (() => void)[] = [];
 
   constructor(source: Source) {
     this.#source = source;
   }
 
-  get isLive(): boolean {
-    const now = Date.now();
-    const unseen = this.#unseenWrite;
+  /** Whether it is listing or watching. */
+  get isRunning(): boolean {
     // A proxy that buffers the watch shows as a write of our own that never comes back.
-    if (unseen && this.#version < unseen.version && now - unseen.at > LONGEST_LAG_MS) this.#stop(4 * REST_MS);
-    return this.#version > 0 && now < this.#heldUntil;
+    if (this.#lagMs > LONGEST_LAG_MS) this.#stop(4 * REST_MS);
+    return Date.now() < this.#heldUntil;
+  }
+
+  get isLive(): boolean {
+    return this.isRunning && this.#version > 0;
+  }
+
+  get #lagMs(): number {
+    return this.#unseenWrites[0] ? Date.now() - this.#unseenWrites[0].at : 0;
   }
 
   wrote(version: number): void {
-    if (this.#version === 0 || this.#version < (this.#unseenWrite?.version ?? 0)) return;
-    this.#unseenWrite = { version, at: Date.now() };
+    if (this.#version > 0 && version > this.#version) this.#unseenWrites.push({ version, at: Date.now() });
+  }
+
+  /**
+   * Waits a moment if the watch is behind. workerd reads one event for each turn of its loop, so a stream of
+   * requests would starve the watch, and then claim servers that other isolates took long ago.
+   */
+  async catchUp(amongRivals: boolean): Promise<void> {
+    const isBehind = this.#lagMs > (amongRivals ? LAG_AMONG_RIVALS_MS : LAG_ALONE_MS);
+    const isComing = Date.now() - this.#heardAt < LONGEST_PAUSE_MS;
+    if (!isBehind || !isComing) return;
+    await waitForWake(Date.now() + LONGEST_PAUSE_MS, (wake) => this.#paused.push(wake));
+  }
+
+  /** Waits for a list that is under way. Claims made without it collide, and slow it down. */
+  async listed(until: number): Promise<void> {
+    if (this.isRunning && this.#version === 0) await waitForWake(until, (wake) => this.#paused.push(wake));
+  }
+
+  #advance(version: number): void {
+    [this.#version, this.#heardAt] = [version, Date.now()];
+    while ((this.#unseenWrites[0]?.version ?? Infinity) <= version) this.#unseenWrites.shift();
+    if (this.#lagMs <= LAG_AMONG_RIVALS_MS) for (const wake of this.#paused.splice(0)) wake();
   }
 
   /** Hears of a request, and has it start or take over the watch if that is due. */
@@ -76,8 +109,9 @@ export class Mirror {
 
   #stop(restMs: number): void {
     this.#turn++;
-    [this.#version, this.#heldUntil, this.#unseenWrite] = [0, 0, undefined];
+    [this.#version, this.#heldUntil, this.#unseenWrites] = [0, 0, []];
     this.#restUntil = Date.now() + restMs;
+    for (const wake of this.#paused.splice(0)) wake();
   }
 
   async #hold({ budget }: Effort, turn: number): Promise<void> {
@@ -99,7 +133,8 @@ export class Mirror {
           listed = Number(page.resourceVersion);
         }
         pool.forgetBefore({ Ready: startedAt, Allocated: startedAt });
-        [pool.steering, this.#version] = [[], listed];
+        pool.steering = [];
+        this.#advance(listed);
       }
       const giveUp = (error: unknown) => {
         throw error;
@@ -107,7 +142,7 @@ export class Mirror {
       const events = kube.watch(GAME_SERVERS, { ...query, resourceVersion: String(this.#version) }, giveUp);
       for await (const { type, object } of events) {
         if (turn !== this.#turn) return;
-        this.#version = versionOf(object);
+        this.#advance(versionOf(object));
         if (type === "BOOKMARK") continue;
         const wasTaken =
           object.status?.state === "Allocated" && pool.stored(object.metadata.name)?.status.state === "Ready";

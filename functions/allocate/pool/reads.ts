@@ -57,10 +57,14 @@ export class Reads {
     });
   }
 
+  /** Drops what was read too long ago to trust with no watch. */
+  forgetStale(): void {
+    this.#source.pool.forgetBefore({ Ready: Date.now() - TRUSTED_FOR_MS, Allocated: Date.now() - LOAD_TRUSTED_FOR_MS });
+  }
+
   /** What a pool with no watch needs before a choice, in two round trips. Says which selectors were read whole. */
   async survey({ selectors, scheduling }: AllocationRequest, effort: Effort): Promise<boolean[]> {
     const { pool } = this.#source;
-    pool.forgetBefore({ Ready: Date.now() - TRUSTED_FOR_MS, Allocated: Date.now() - LOAD_TRUSTED_FOR_MS });
     const isWhole = selectors.map(() => false);
     const read = (state: Selector["gameServerState"]) =>
       selectors.map(async (selector, at) => {

@@ -3,7 +3,7 @@ import type { Candidate } from "./candidate.ts";
 import type { Ranking } from "./rank.ts";
 
 const CALM_AFTER_MS = 2000;
-const WIDTH_PER_ISOLATE = 16;
+const WIDEST = 256;
 const WIDTH_AMONG_STRANGERS = 64;
 
 /**
@@ -24,6 +24,10 @@ export class Rivals {
     if (isolate !== this.#self) this.#seenAt.set(isolate, Date.now());
   }
 
+  get arePresent(): boolean {
+    return this.#active().length > 0;
+  }
+
   /** How far down the ranking a choice may go. It is 1 until claims collide. */
   get width(): number {
     return Date.now() - this.#conflictAt > CALM_AFTER_MS ? 1 : this.#width;
@@ -31,7 +35,8 @@ export class Rivals {
 
   conflicted(): void {
     const rivals = this.#active().length;
-    const widest = rivals > 0 ? WIDTH_PER_ISOLATE * (rivals + 1) : WIDTH_AMONG_STRANGERS;
+    // More isolates drift further apart, and each needs its share to be within reach.
+    const widest = rivals > 0 ? Math.min(WIDEST, Math.max(32, 4 * (rivals + 1) ** 2)) : WIDTH_AMONG_STRANGERS;
     // A lone conflict is most often a game's own write, which is no reason to give up the order.
     this.#width = Math.min(widest, this.width * 2);
     this.#conflictAt = Date.now();
