@@ -1,8 +1,10 @@
 import { type ChildProcess, execFile, type SpawnOptions, spawn } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
 import { closeSync, openSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { basename } from "node:path";
+import { stripVTControlCharacters as plain } from "node:util";
 
 export interface Child {
   pid: number | undefined;
@@ -15,6 +17,7 @@ export interface Child {
 }
 
 const groups = new Set<number>();
+const adopted = new Set<number>();
 let reaper: ChildProcess | undefined;
 
 function signalGroup(pid: number, signal: NodeJS.Signals) {
@@ -28,19 +31,36 @@ function signalGroup(pid: number, signal: NodeJS.Signals) {
 export function killChildren() {
   for (const pid of groups) signalGroup(pid, "SIGKILL");
   groups.clear();
-  if (reaper?.pid) signalGroup(reaper.pid, "SIGKILL");
+  reaper?.kill("SIGKILL");
 }
 
 /** No handler runs when this process is killed outright, so a shell waits for our pipe to close and cleans up. */
 function tellReaper() {
   if (!reaper) {
-    const script = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -s KILL -- $groups';
+    const script = 'while read -r line; do ids=$line; done; [ -z "$ids" ] || kill -s KILL -- $ids';
     reaper = spawn("/bin/sh", ["-c", script], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
     reaper.unref();
     (reaper.stdin as Socket).unref().on("error", () => {});
     process.on("exit", killChildren);
   }
-  reaper.stdin?.write(`${[...groups].map((pid) => -pid).join(" ")}\n`);
+  reaper.stdin?.write(`${[...[...groups].map((pid) => -pid), ...adopted].join(" ")}\n`);
+}
+
+/** Sees to it that a program which a library starts does not outlive this process either. */
+export function adoptEvery(program: string) {
+  subscribe("child_process", (message) => {
+    const child = (message as { process: ChildProcess }).process;
+    child.once("spawn", () => {
+      const { pid, spawnfile } = child;
+      if (!pid || basename(spawnfile) !== program) return;
+      adopted.add(pid);
+      tellReaper();
+      child.once("exit", () => {
+        adopted.delete(pid);
+        tellReaper();
+      });
+    });
+  });
 }
 
 /** Starts a program that writes to `logFile` and never outlives this process. */
@@ -87,7 +107,7 @@ export function output(
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = execFile(command, args, { ...options, maxBuffer: 2 ** 28 }, (error, stdout, stderr) =>
-      error ? reject(new Error(stderr.trim() || `${basename(command)}: ${error.message}`)) : resolve(stdout),
+      error ? reject(new Error(plain(stderr).trim() || `${basename(command)}: ${error.message}`)) : resolve(stdout),
     );
     child.stdin?.on("error", () => {}).end(input);
   });

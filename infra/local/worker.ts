@@ -6,6 +6,7 @@ import { type Access, type Endpoint, requestToken, WORKER_ACCOUNT } from "./acce
 import type { Identity } from "./certificates.ts";
 import { newToken } from "./credentials.ts";
 import { freePort, LOOPBACK } from "./ports.ts";
+import { adoptEvery } from "./processes.ts";
 import { bundleWorker } from "./worker-bundle.ts";
 
 export interface BoundCluster extends Partial<Omit<ClusterSettings, "binding">> {
@@ -27,6 +28,8 @@ export interface WorkerOptions {
   settings?: Record<string, string>;
   onLog(line: string): void;
 }
+
+adoptEvery("workerd");
 
 function routeTo({ url, ca }: Endpoint) {
   const { hostname, port, protocol } = new URL(url);
