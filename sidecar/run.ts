@@ -77,7 +77,8 @@ export async function runSidecar(args: readonly string[], surroundings: Surround
   const { "feature-gates": gates, "max-list-items": maxListItems, address } = options;
   const local = isLocal(options);
   const log = createLogger("sidecar", options["log-level"]);
-  if (options.delay > 0) await sleep(options.delay * 1000);
+  const stopped = signalled("SIGTERM", "SIGINT");
+  if (options.delay > 0) await Promise.race([stopped, sleep(options.delay * 1000)]);
 
   const store = await openStore(options, surroundings, log);
   const writeIntervalMs = local ? 0 : options["request-rate-limit"];
@@ -89,7 +90,6 @@ export async function runSidecar(args: readonly string[], surroundings: Surround
   });
 
   keepFootprintSmall();
-  const stopped = signalled("SIGTERM", "SIGINT");
   log.info("listening", {
     grpcPort: await listen(createGrpcServer(service), address, options["grpc-port"], "grpc-port"),
     httpPort: await listen(createRestServer(service), address, options["http-port"], "http-port"),

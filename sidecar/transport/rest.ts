@@ -24,8 +24,15 @@ const beforeVerb: Shape = (body, name) => ({ ...body, name: name.slice(0, name.l
 /** The mask is the query's, or else the fields that the body has. */
 const listUpdate: Shape = (body, name, c) => {
   const list = { ...body, name };
-  const given = ListSchema.fields.map((field) => field.name).filter((field) => Object.hasOwn(list, field));
-  return { list, updateMask: c.req.query("update_mask") || c.req.query("updateMask") || given.join() };
+  const mask = c.req.query("update_mask") || c.req.query("updateMask");
+  const unknown = Object.keys(list).find((key) => !Object.hasOwn(ListSchema.field, key));
+  if (!mask && unknown !== undefined) {
+    throw new SdkError(
+      `could not find field ${JSON.stringify(unknown)} in "${ListSchema.typeName}"`,
+      CODE.invalidArgument,
+    );
+  }
+  return { list, updateMask: mask || Object.keys(list).join() };
 };
 
 const ROUTES: [verb: string, path: string, method: DescMethod, shape?: Shape][] = [

@@ -6,6 +6,7 @@ import { encodeError, watchLine } from "./json.ts";
 
 // Nothing that a watcher sends is read.
 const MAX_INCOMING_BYTES = 16 * 1024;
+const MAX_UNREAD_BYTES = 2 * 1024 * 1024;
 
 const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_INCOMING_BYTES });
 
@@ -14,6 +15,8 @@ export function watchOverWebSocket(service: Service, request: IncomingMessage, s
   sockets.handleUpgrade(request, socket, head, async (client) => {
     const closed = new AbortController();
     client.on("close", () => closed.abort()).on("error", () => client.terminate());
+    // Each ping is answered, so a client that pings and never reads would pile up pongs.
+    client.on("ping", () => client.bufferedAmount > MAX_UNREAD_BYTES && client.terminate());
     const send = (text: string) => new Promise((sent) => client.send(text, sent));
     await service
       .watch((view) => send(watchLine(view)), closed.signal)

@@ -1,5 +1,6 @@
-// node test/bench/sidecar.ts COMMAND...
-// Measures any sidecar against a real API server: start-up, Ready, and (on Linux) memory.
+// node test/bench/sidecar.ts [COMMAND...]
+// Measures the shipped sidecar, or any other (`{kubeconfig}` in its command stands for its kubeconfig),
+// against a real API server: start-up, Ready, and (on Linux) memory.
 import { readFileSync } from "node:fs";
 import { GAME_SERVERS } from "../../shared/kube/kinds.ts";
 import type { Ref } from "../../shared/kube/objects.ts";
@@ -49,15 +50,17 @@ async function repeat(calls: ((turn: number) => Promise<unknown>)[]) {
   return Math.round(CALLS / ((performance.now() - began) / 1000));
 }
 
-export async function measureSidecar(cluster: TestCluster, command: string[], withRest = true) {
+export async function measureSidecar(cluster: TestCluster, command?: string[]) {
   const namespace = await cluster.namespace();
   const start = async () => {
-    const server = await placeServer(cluster, namespace, { status: { counters: { rooms: { count: 0, capacity: 1e6 } } } });
+    const server = await placeServer(cluster, namespace, {
+      status: { counters: { rooms: { count: 0, capacity: 1e6 } } },
+    });
     return { server, sidecar: await server.start({}, command) };
   };
 
   const [listening, grpcReady, restReady]: [number[], number[], number[]] = [[], [], []];
-  // The first start fills the page cache and the compile cache, as an image build does.
+  // The first start fills the page cache.
   await (await start()).sidecar.stop();
   for (let run = 0; run < 2 * STARTS; run++) {
     const { server, sidecar } = await start();
@@ -95,7 +98,6 @@ export async function measureSidecar(cluster: TestCluster, command: string[], wi
     readyMs: { grpc: summary(grpcReady), rest: summary(restReady) },
     grpc: { idleMiB: idle, afterCallsMiB: afterGrpc, callsPerSecond: grpcCallsPerSecond },
   };
-  if (!withRest) return figures;
 
   const { sidecar: other } = await start();
   await other.rest("POST /ready", {});
@@ -113,8 +115,7 @@ export async function measureSidecar(cluster: TestCluster, command: string[], wi
 }
 
 if (import.meta.main) {
-  const command = process.argv.slice(2);
-  if (command.length === 0) throw new Error("give the sidecar's command; {kubeconfig} stands for its kubeconfig");
+  const command = process.argv.length > 2 ? process.argv.slice(2) : undefined;
   const cluster = await startCluster({ controllers: false });
   try {
     console.log(JSON.stringify(await measureSidecar(cluster, command), null, 2));

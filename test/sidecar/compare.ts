@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { stringifyJson } from "../../shared/json.ts";
 import { sleep } from "../../shared/time.ts";
 import { startCluster } from "../support/cluster.ts";
-import { POD_SIDECAR, placeServer } from "./launch.ts";
+import { placeServer } from "./launch.ts";
 import { SCRIPTS, type Script } from "./script.ts";
 
 const command = process.argv.slice(2);
@@ -23,7 +23,7 @@ function comparable(answer: unknown) {
 const cluster = await startCluster({ controllers: false });
 const namespace = await cluster.namespace();
 
-async function answersOf(sidecarCommand: string[], { gates, steps }: Script) {
+async function answersOf({ gates, steps }: Script, sidecarCommand?: string[]) {
   const server = await placeServer(cluster, namespace);
   const sidecar = await server.start({ FEATURE_GATES: gates }, sidecarCommand);
   const sdk = await sidecar.sdk();
@@ -42,7 +42,7 @@ async function answersOf(sidecarCommand: string[], { gates, steps }: Script) {
 
 const tally = { same: 0, deliberate: 0, unexplained: 0 };
 try {
-  const runs = SCRIPTS.map((script) => Promise.all([answersOf(POD_SIDECAR, script), answersOf(command, script)]));
+  const runs = SCRIPTS.map((script) => Promise.all([answersOf(script), answersOf(script, command)]));
   for (const [index, [ours, theirs]] of (await Promise.all(runs)).entries()) {
     for (const [at, { name, differs, alike }] of SCRIPTS[index].steps.entries()) {
       const isSame = isDeepStrictEqual(ours[at], theirs[at]);
@@ -50,7 +50,9 @@ try {
       tally[isSame ? "same" : isDeliberate ? "deliberate" : "unexplained"]++;
       if (isSame) continue;
       console.log(`${isDeliberate ? `deliberate (${differs})` : "UNEXPLAINED"}: ${name}`);
-      console.log(`  berth: ${stringifyJson(ours[at]).slice(0, 900)}\n  other: ${stringifyJson(theirs[at]).slice(0, 900)}`);
+      console.log(
+        `  berth: ${stringifyJson(ours[at]).slice(0, 900)}\n  other: ${stringifyJson(theirs[at]).slice(0, 900)}`,
+      );
     }
   }
 } finally {

@@ -1,8 +1,11 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import AgonesSDK from "@google-cloud/agones-sdk";
+import Sdk from "@google-cloud/agones-sdk";
+import type { AgonesSDK } from "@google-cloud/agones-sdk/src/agonesSDK.js";
+import { build } from "../../infra/launcher/build.js";
 import type { Endpoint } from "../../infra/local/access.ts";
 import { freePort, LOOPBACK } from "../../infra/local/ports.ts";
 import { startChild } from "../../infra/local/processes.ts";
@@ -14,8 +17,18 @@ import { gameServer, type ServerParts } from "../support/builders.ts";
 import type { TestCluster } from "../support/cluster.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
-export const POD_SIDECAR = [process.execPath, join(ROOT, "infra/images/sidecar.ts")];
 export const CLI_SIDECAR = [process.execPath, join(ROOT, "infra/cli/main.ts"), "sidecar"];
+
+const bundles = new Map<string, Promise<void>>();
+
+/** The bundle that ships in pods, built into `folder` and started as its image starts it. */
+export async function podSidecar(folder: string): Promise<string[]> {
+  const program = join(folder, "sidecar.mjs");
+  const built =
+    bundles.get(folder) ?? build(folder, ["sidecar"]).then(() => rename(join(folder, "sidecar.js"), program));
+  await bundles.set(folder, built).get(folder);
+  return [process.execPath, "--max-semi-space-size=1", program];
+}
 
 /** In a command, stands for a kubeconfig with the sidecar's role. Without it, the sidecar is set up as in a pod. */
 export const KUBECONFIG = "{kubeconfig}";
@@ -37,7 +50,7 @@ export async function launch([program = "", ...args]: string[], environment: Rec
     HTTP_PORT: `${httpPort}`,
     HEALTH_PORT: `${healthPort}`,
     HEALTH_ADDRESS: LOOPBACK,
-    NODE_COMPILE_CACHE: join(ROOT, "node_modules/.cache/sidecar"),
+    MALLOC_ARENA_MAX: "1",
     ...environment,
   };
   const began = performance.now();
@@ -73,7 +86,7 @@ export async function launch([program = "", ...args]: string[], environment: Rec
     /** The published Node SDK. */
     async sdk() {
       process.env.AGONES_SDK_GRPC_PORT = `${grpcPort}`;
-      const sdk = new AgonesSDK();
+      const sdk = new (Sdk as unknown as typeof AgonesSDK)();
       clients.push(sdk);
       await sdk.connect();
       return sdk;
@@ -118,12 +131,14 @@ export async function placeServer(cluster: TestCluster, namespace: string, parts
   await kube.create(GAME_SERVERS, draft);
   const spec = { serviceAccountName: "agones-sdk", containers: [{ name: "game", image: "none" }] };
   const { uid } = (await kube.create(PODS, { metadata: ref, spec })).metadata;
-  const access = () => cluster.as({ namespace, name: "agones-sdk" }, { via, pod: { name: ref.name, uid } });
-  const { token, kubeconfig } = await access();
+  const { token, kubeconfig } = await cluster.as(
+    { namespace, name: "agones-sdk" },
+    { via, pod: { name: ref.name, uid } },
+  );
   const account = mkdtempSync(join(cluster.dir, "account-"));
   const tokenFile = join(account, "token");
   writeFileSync(tokenFile, token);
-  writeFileSync(join(account, "ca.crt"), cluster.ca);
+  writeFileSync(join(account, "ca.crt"), cluster.credentials.ca);
   const patch = (fields: MergePatch) => kube.patch(GAME_SERVERS, ref, fields);
 
   return {
@@ -131,7 +146,7 @@ export async function placeServer(cluster: TestCluster, namespace: string, parts
     token,
     tokenFile,
     patch,
-    read: async () => (await kube.get(GAME_SERVERS, ref))!,
+    read: () => kube.get(GAME_SERVERS, ref),
     /** What an allocator writes. */
     allocate: (status: object = {}) =>
       patch({
@@ -139,7 +154,8 @@ export async function placeServer(cluster: TestCluster, namespace: string, parts
         status: { state: "Allocated", ...status },
       }),
 
-    async start(environment: Record<string, string> = {}, command = POD_SIDECAR) {
+    async start(environment: Record<string, string> = {}, given?: string[]) {
+      const command = given ?? (await podSidecar(cluster.dir));
       const inPod = {
         KUBERNETES_SERVICE_HOST: LOOPBACK,
         KUBERNETES_SERVICE_PORT: new URL((via ?? cluster).url).port,

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type AgonesSDK from "@google-cloud/agones-sdk";
+import type { AgonesSDK } from "@google-cloud/agones-sdk/src/agonesSDK.js";
 import WebSocket from "ws";
 import { lines } from "../../shared/kube/lines.ts";
 import { sleep } from "../../shared/time.ts";
@@ -51,7 +51,11 @@ const stored: Step = {
     await sleep(200);
     const { metadata, status } = await server.read();
     const { "berth/sdk-write": _, ...annotations } = metadata.annotations ?? {};
-    return { labels: metadata.labels, annotations, status: { ...status, reservedUntil: status?.reservedUntil ?? null } };
+    return {
+      labels: metadata.labels,
+      annotations,
+      status: { ...status, reservedUntil: status?.reservedUntil ?? null },
+    };
   },
 };
 
@@ -60,7 +64,7 @@ const watches: Step[] = [
     name: "a chunked watch",
     async run({ sidecar }) {
       const { status, headers, body } = await fetch(`${sidecar.url}/watch/gameserver`);
-      for await (const line of lines(body!)) return [status, headers.get("content-type"), JSON.parse(line)];
+      for await (const line of lines(body)) return [status, headers.get("content-type"), JSON.parse(line)];
     },
   },
   {
@@ -178,8 +182,11 @@ const lists: Step[] = [
     differing("list updates", rest(`PATCH ${MEMBERS}`, body)),
   ),
   reworded(rest(`PATCH ${MEMBERS}?update_mask=colour`, {})),
-  differing("list updates", rest(`PATCH ${MEMBERS}`, { colour: 1 })),
-  differing("list updates", grpc((sdk) => sdk.beta.setListCapacity("members", 2))),
+  rest(`PATCH ${MEMBERS}`, { colour: 1 }),
+  differing(
+    "list updates",
+    grpc((sdk) => sdk.beta.setListCapacity("members", 2)),
+  ),
 ];
 
 const gated: Step[] = [
