@@ -36,6 +36,8 @@ const versionOf = (lease: Lease | undefined) => Number(lease?.metadata.resourceV
 export class Tenure {
   /** Stored with the next renewal. Null removes one. */
   readonly annotations: Annotations = {};
+  /** Until when the holder before this one was known to be working; 0 if there was none. */
+  coveredUntil = 0;
   readonly #kube: Kube;
   readonly #claim: Claim;
   readonly #self: string;
@@ -77,6 +79,7 @@ export class Tenure {
     while (!signal.aborted) {
       try {
         const lease = await this.#read();
+        this.coveredUntil = Date.parse(lease?.spec?.renewTime ?? "") || 0;
         if (this.holder === this.#self) return this.#renewed(now());
         const foreign = this.holder !== "" && !this.holder.startsWith(HOLDER_PREFIX);
         const stamp = `${this.holder} ${lease?.spec?.renewTime}`;
@@ -119,23 +122,26 @@ export class Tenure {
       if (!this.held || successorOf(this.#lease)) relieved.abort();
     };
     const upkeep = Promise.all([this.#renew(done.signal, check), this.#listen(done.signal, check)]);
+    const stop = AbortSignal.any([signal, relieved.signal]);
+    let stoppedAt: number | undefined;
+    stop.addEventListener("abort", () => (stoppedAt = this.#claim.now()), { signal: done.signal });
     try {
-      return await work(AbortSignal.any([signal, relieved.signal]));
+      return await work(stop);
     } finally {
       done.abort();
       await upkeep;
-      await this.#asHolder(() => this.#handTo(successorOf(this.#lease) ?? ""));
+      await this.#asHolder(() => this.#handTo(successorOf(this.#lease) ?? "", stoppedAt));
     }
   }
 
   async #take(): Promise<true> {
     const at = this.#claim.now();
-    await this.#handTo(this.#self);
+    await this.#handTo(this.#self, at);
     return this.#renewed(at);
   }
 
-  #handTo(holderIdentity: string): Promise<void> {
-    const time = microTimestamp(this.#claim.now());
+  #handTo(holderIdentity: string, at = this.#claim.now()): Promise<void> {
+    const time = microTimestamp(at);
     const leaseTransitions = (this.#lease?.spec?.leaseTransitions ?? 0) + 1;
     return this.#write(
       { holderIdentity, leaseDurationSeconds: DURATION_SECONDS, acquireTime: time, renewTime: time, leaseTransitions },

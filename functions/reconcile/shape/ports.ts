@@ -1,0 +1,70 @@
+import { DEFAULT_PORT_RANGE } from "../../../shared/defaults/gameserver.ts";
+import { own, parseJson, stringifyJson } from "../../../shared/json.ts";
+import type { GameServerPort, GameServerSpec } from "../../../shared/resources/gameserver.ts";
+import { portRanges } from "../../../shared/settings/pods.ts";
+import { hash } from "../naming.ts";
+import type { Rules } from "../rules.ts";
+import type { PortUse } from "../snapshot/ports.ts";
+import { type GamePod, HOST_PORT_ASSIGNMENT } from "../snapshot/records.ts";
+
+const isDrawn = ({ portPolicy }: GameServerPort) => portPolicy === "Dynamic" || portPolicy === "Passthrough";
+
+/** TCPUDP becomes a TCP port in its place and a UDP port at the end, on one number. */
+export function splitProtocols(ports: readonly GameServerPort[]): GameServerPort[] {
+  const half = (port: GameServerPort, protocol: "TCP" | "UDP"): GameServerPort => ({
+    ...port,
+    name: `${port.name ?? ""}-${protocol.toLowerCase()}`,
+    protocol,
+  });
+  const both = ports.filter(({ protocol }) => protocol === "TCPUDP");
+  return [
+    ...ports.map((port) => (both.includes(port) ? half(port, "TCP") : port)),
+    ...both.map((port) => half(port, "UDP")),
+  ];
+}
+
+/** Gives each Dynamic and Passthrough port that lacks one a host port, distinct within the server. */
+export function withPorts(spec: GameServerSpec, name: string, use: PortUse, rules: Rules): GameServerSpec {
+  if (!spec.ports) return spec;
+  const ranges = portRanges(rules);
+  const taken = spec.ports.flatMap(({ hostPort }) => hostPort || []);
+  const draw = ({ range = DEFAULT_PORT_RANGE }: GameServerPort) => {
+    const bounds = ranges.get(range);
+    if (!bounds) throw new Error(`there is no port range named ${JSON.stringify(range)}`);
+    const drawn = use.leastUsed(bounds, taken, hash(name));
+    if (!drawn) throw new Error(`the port range ${JSON.stringify(range)} is too small for this server's ports`);
+    taken.push(drawn);
+    return drawn;
+  };
+  const ports = spec.ports.map((port, at) => {
+    if (!isDrawn(port) || port.hostPort) return port;
+    // Autopilot replaces these stand-ins with ports of its own choice.
+    const hostPort = rules.autopilot ? at + 1 : draw(port);
+    return { ...port, hostPort, containerPort: port.portPolicy === "Passthrough" ? hostPort : port.containerPort };
+  });
+  const drawn = { ...spec, ports: splitProtocols(ports) };
+  if (!rules.autopilot || !ports.some(isDrawn)) return drawn;
+  const { metadata } = spec.template;
+  const wish = { [HOST_PORT_ASSIGNMENT]: stringifyJson({ min: rules.minPort, max: rules.maxPort }) };
+  const annotations = { ...metadata?.annotations, ...wish };
+  return { ...drawn, template: { ...spec.template, metadata: { ...metadata, annotations } } };
+}
+
+/** The ports that Autopilot chose in place of the stand-ins; undefined on other clusters. */
+export function assignedPorts(ports: GameServerPort[], { portAssignment }: GamePod): GameServerPort[] | undefined {
+  const assigned =
+    portAssignment && parseJson<{ portsAssigned?: Record<string, number> }>(portAssignment).portsAssigned;
+  if (!assigned) return undefined;
+  return ports.map((port) => {
+    const hostPort = own(assigned, String(port.hostPort));
+    if (!hostPort) return port;
+    return { ...port, hostPort, containerPort: port.portPolicy === "Passthrough" ? hostPort : port.containerPort };
+  });
+}
+
+export function statusPorts(ports: readonly GameServerPort[]) {
+  return ports.map(({ name, portPolicy, containerPort, hostPort }) => ({
+    name,
+    port: portPolicy === "None" ? containerPort : hostPort,
+  }));
+}

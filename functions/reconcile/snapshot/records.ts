@@ -1,0 +1,174 @@
+import type { V1NodeAddress } from "@kubernetes/client-node";
+import type { Capacities } from "../../../shared/capacity.ts";
+import type { Int64 } from "../../../shared/int64.ts";
+import type { Meta, Node, Pod, Ref, Stored } from "../../../shared/kube/objects.ts";
+import { ANNOTATION, LABEL, SIDECAR_CONTAINER } from "../../../shared/names.ts";
+import type { Fleet, GameServerSet } from "../../../shared/resources/fleet.ts";
+import type { GameServer, GameServerPort, GameServerState } from "../../../shared/resources/gameserver.ts";
+import { templateMeaning } from "../../../shared/resources/template-meaning.ts";
+import { hash, serialOf } from "../naming.ts";
+
+// Ten thousand servers and pods must fit one isolate, so each keeps only what planning reads.
+
+/** On a server: since when its node has lacked the address that players were given. */
+export const ADDRESS_LOST_AT = "berth/address-lost-at";
+export const HOST_PORT_ASSIGNMENT = "autopilot.gke.io/host-port-assignment";
+export const POD_IP = "PodIP";
+
+export const keyOf = ({ namespace = "", name }: Ref) => `${namespace}/${name}`;
+
+export function controllerOf({ ownerReferences }: Meta, kind: string) {
+  return ownerReferences?.find((owner) => owner.controller && owner.kind === kind);
+}
+
+function slimMeta({ name, namespace, uid, resourceVersion, deletionTimestamp }: Meta): Meta {
+  return { name, namespace, uid, resourceVersion, deletionTimestamp };
+}
+
+export interface Server extends Stored, Capacities {
+  state: GameServerState | undefined;
+  /** Being deleted, or Shutdown. */
+  leaving: boolean;
+  createdAt: number;
+  finalizers: string[];
+  set?: { name: string; uid: string };
+  serial?: number;
+  fleetName?: string;
+  ports: GameServerPort[];
+  address?: string;
+  nodeName?: string;
+  podIps: string[];
+  players?: { count?: Int64; capacity?: Int64 } | null;
+  devAddress?: string;
+  erroredAt?: string;
+  addressLostAt?: string;
+  readyContainerId?: string;
+  /** Fingerprints of the labels and annotations, while Allocated. */
+  marks?: number[];
+}
+
+export function fingerprints({ labels, annotations }: Pick<Meta, "labels" | "annotations">): number[] {
+  const prints = (kind: string, pairs: Record<string, string> | undefined) =>
+    Object.entries(pairs ?? {}).map(([key, value]) => hash(`${kind} ${key}=${value}`));
+  return [...prints("label", labels), ...prints("annotation", annotations)];
+}
+
+const blanks: string[][] = [];
+
+/** Only a list's length is ever read, so all lists of one length share one array. */
+function lengthsOnly(lists: Capacities["lists"]): Capacities["lists"] {
+  if (!lists) return undefined;
+  const entries = Object.entries(lists).map(([key, { capacity, values }]) => {
+    const length = values?.length ?? 0;
+    blanks[length] ??= new Array(length);
+    return [key, { capacity, values: blanks[length] }];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function slimServer({ metadata, spec, status }: GameServer): Server {
+  const { annotations } = metadata;
+  const owner = controllerOf(metadata, "GameServerSet");
+  const state = status?.state || undefined;
+  return {
+    metadata: slimMeta(metadata),
+    state,
+    leaving: state === "Shutdown" || metadata.deletionTimestamp !== undefined,
+    createdAt: Date.parse(metadata.creationTimestamp ?? ""),
+    finalizers: metadata.finalizers ?? [],
+    set: owner && { name: owner.name, uid: owner.uid },
+    serial: owner && serialOf(metadata, owner.uid),
+    fleetName: metadata.labels?.[LABEL.fleet],
+    ports: spec?.ports ?? [],
+    address: status?.address || undefined,
+    nodeName: status?.nodeName || undefined,
+    podIps: (status?.addresses ?? []).filter(({ type }) => type === POD_IP).map(({ address }) => address ?? ""),
+    players: status?.players && { count: status.players.count, capacity: status.players.capacity },
+    counters: status?.counters,
+    lists: lengthsOnly(status?.lists),
+    devAddress: annotations?.[ANNOTATION.devAddress],
+    erroredAt: annotations?.[ANNOTATION.erroredAt],
+    addressLostAt: annotations?.[ADDRESS_LOST_AT],
+    readyContainerId: annotations?.[ANNOTATION.readyContainerId],
+    marks: state === "Allocated" ? fingerprints(metadata) : undefined,
+  };
+}
+
+export interface GamePod extends Stored {
+  serverUid?: string;
+  nodeName?: string;
+  /** When this tick first saw it on a node. */
+  boundAt?: number;
+  ips: string[];
+  hostPorts: number[];
+  phase?: string;
+  evicted: boolean;
+  /** Why it cannot start. */
+  obstacle?: { reason: string; message?: string };
+  /** The sidecar is an ordinary container, not an init container. */
+  classic: boolean;
+  /** The kubelet may start the game again once it ends. */
+  restarts: boolean;
+  gameId?: string;
+  gameRuns: boolean;
+  gameExitCode?: number;
+  readyContainerId?: string;
+  portAssignment?: string;
+}
+
+const STUCK_CONTAINER = /^(ErrImage|ImagePullBackOff|InvalidImageName|CreateContainer|CrashLoopBackOff)/;
+
+function obstacleOf(nodeName: string | undefined, status: Pod["status"]): GamePod["obstacle"] {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const found = nodeName
+    ? containers.map(({ state }) => state?.waiting).find((waiting) => STUCK_CONTAINER.test(waiting?.reason ?? ""))
+    : status?.conditions?.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
+  return found?.reason ? { reason: found.reason, message: found.message } : undefined;
+}
+
+export function slimPod({ metadata, spec, status }: Pod, before: GamePod | undefined, now: number): GamePod {
+  const { annotations } = metadata;
+  const game = status?.containerStatuses?.find(({ name }) => name === annotations?.[ANNOTATION.container]);
+  const containers = [...(spec.initContainers ?? []), ...spec.containers];
+  return {
+    metadata: slimMeta(metadata),
+    serverUid: controllerOf(metadata, "GameServer")?.uid,
+    nodeName: spec.nodeName,
+    boundAt: spec.nodeName ? (before?.boundAt ?? now) : undefined,
+    ips: status?.podIPs?.map(({ ip }) => ip) ?? [],
+    hostPorts: containers.flatMap(({ ports }) => ports?.flatMap(({ hostPort }) => hostPort || []) ?? []),
+    phase: status?.phase,
+    evicted: status?.reason === "Evicted",
+    obstacle: obstacleOf(spec.nodeName, status),
+    classic: spec.containers.some(({ name }) => name === SIDECAR_CONTAINER),
+    restarts: spec.restartPolicy !== "Never",
+    gameId: game?.containerID,
+    gameRuns: game?.state?.running !== undefined,
+    gameExitCode: game?.state?.terminated?.exitCode,
+    readyContainerId: annotations?.[ANNOTATION.readyContainerId],
+    portAssignment: annotations?.[HOST_PORT_ASSIGNMENT],
+  };
+}
+
+export interface GameNode extends Stored {
+  addresses: V1NodeAddress[];
+}
+
+export function slimNode({ metadata, status }: Node): GameNode {
+  return { metadata: slimMeta(metadata), addresses: status?.addresses ?? [] };
+}
+
+/** A fleet or set, with its template's meaning. */
+export type Templated<T> = T & { meaning: string };
+
+export function withMeaning<T extends Fleet | GameServerSet>(object: T, before?: Templated<T>): Templated<T> {
+  const { uid, generation } = object.metadata;
+  const same = before?.metadata.uid === uid && before.metadata.generation === generation;
+  const metadata = { ...object.metadata, managedFields: undefined };
+  return { ...object, metadata, meaning: same ? before.meaning : templateMeaning(object.spec.template) };
+}
+
+export const isHeld = ({ state }: Server) => state === "Allocated" || state === "Reserved";
+
+const BEFORE_READY = new Set([undefined, "PortAllocation", "Creating", "Starting", "Scheduled", "RequestReady"]);
+export const isBeforeReady = ({ state }: Server) => BEFORE_READY.has(state);
