@@ -96,7 +96,13 @@ export class Planner {
         action: patchSet(member),
       };
       const bounds = { growTo: size, shrinkTo: Math.max(size, wanted), outgoing };
-      const plan = planSet({ ...member, ...bounds, running, nodeLoad: snapshot.nodeLoad }, this.#rules, now);
+      // Servers are made ahead of the write to their set, and must not miss a change that comes with it.
+      const spec = fleet && !outgoing ? { ...set.spec, scheduling: fleet.spec.scheduling } : set.spec;
+      const plan = planSet(
+        { set: { ...set, spec }, census, ...bounds, running, nodeLoad: snapshot.nodeLoad },
+        this.#rules,
+        now,
+      );
       lanes.push([`size ${set.metadata.uid}`, plan.actions]);
       wakeAt = Math.min(wakeAt, plan.wakeAt);
       changes.push(action);

@@ -161,11 +161,11 @@ export function slimNode({ metadata, status }: Node): GameNode {
 /** A fleet or set, with its template's meaning. */
 export type Templated<T> = T & { meaning: string };
 
-export function withMeaning<T extends Fleet | GameServerSet>(object: T, before?: Templated<T>): Templated<T> {
+export function withMeaning<T extends Fleet | GameServerSet>(object: T, before?: Templated<Stored>): Templated<T> {
   const { uid, generation } = object.metadata;
   const same = before?.metadata.uid === uid && before.metadata.generation === generation;
-  const metadata = { ...object.metadata, managedFields: undefined };
-  return { ...object, metadata, meaning: same ? before.meaning : templateMeaning(object.spec.template) };
+  const meaning = same ? before.meaning : templateMeaning(object.spec.template);
+  return Object.assign(object, { metadata: { ...object.metadata, managedFields: undefined }, meaning });
 }
 
 export const isHeld = ({ state }: Server) => state === "Allocated" || state === "Reserved";

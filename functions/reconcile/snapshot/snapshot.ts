@@ -92,7 +92,7 @@ export class Snapshot {
     this.servers = table(GAME_SERVERS, slimServer, this.#serverChanged);
     this.pods = table(PODS, (pod, before) => slimPod(pod, before, now()), this.#podChanged);
     this.nodes = table(NODES, slimNode, this.#nodeChanged);
-    this.sets = table(SETS, withMeaning, this.#setChanged);
+    this.sets = table<GameServerSet, Templated<GameServerSet>>(SETS, withMeaning, this.#setChanged);
     this.fleets = table(FLEETS, withMeaning, (key) => this.dirtyFamilies.add(key));
     this.autoscalers = table(AUTOSCALERS, (autoscaler) => autoscaler, this.#autoscalerChanged);
   }
