@@ -1,7 +1,6 @@
 import { createServer, type Server as Listener } from "node:net";
-import { create, type DescMethod, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
+import { create, type DescMethod, type Message } from "@bufbuild/protobuf";
 import {
-  type MethodDefinition,
   Server,
   ServerCredentials,
   type ServerReadableStream,
@@ -11,6 +10,7 @@ import {
   type UntypedHandleCall,
 } from "@grpc/grpc-js";
 import { messageOf } from "../../shared/log.ts";
+import { grpcMethod } from "../../shared/protocol/grpc-method.ts";
 import { SERVICES, type Service } from "../calls/service.ts";
 import { codeOf } from "../errors.ts";
 import { MAX_MESSAGE_BYTES } from "./limits.ts";
@@ -18,19 +18,6 @@ import { MAX_MESSAGE_BYTES } from "./limits.ts";
 const MAX_STREAMS = 2048;
 // A status travels as a header, and clients drop the whole call over a large one.
 const MAX_DETAILS_LENGTH = 800;
-
-function definitionOf({ parent, name, methodKind, input, output }: DescMethod): MethodDefinition<Message, Message> {
-  const asBuffer = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  return {
-    path: `/${parent.typeName}/${name}`,
-    requestStream: methodKind === "client_streaming",
-    responseStream: methodKind === "server_streaming",
-    requestSerialize: (request) => asBuffer(toBinary(input, request)),
-    requestDeserialize: (bytes) => fromBinary(input, bytes),
-    responseSerialize: (response) => asBuffer(toBinary(output, response)),
-    responseDeserialize: (bytes) => fromBinary(output, bytes),
-  };
-}
 
 function statusOf(error: unknown) {
   return { code: codeOf(error), details: messageOf(error).slice(0, MAX_DETAILS_LENGTH).toWellFormed() };
@@ -75,7 +62,7 @@ export function createGrpcServer(service: Service): Listener {
   });
   for (const { methods } of SERVICES) {
     server.addService(
-      Object.fromEntries(methods.map((method) => [method.name, definitionOf(method)])),
+      Object.fromEntries(methods.map((method) => [method.name, grpcMethod(method, Buffer.from)])),
       Object.fromEntries(methods.map((method) => [method.name, handlerOf(service, method)])),
     );
   }

@@ -9,7 +9,7 @@ import { placeServer, type Sidecar } from "../sidecar/launch.ts";
 import { startCluster, type TestCluster } from "../support/cluster.ts";
 
 const STARTS = 9;
-const CALLS = 100_000;
+const CALLS = Number(process.env.BERTH_BENCH_CALLS ?? 100_000);
 const CALLERS = 16;
 
 function memoryMiB({ pid }: Sidecar) {

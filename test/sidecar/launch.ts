@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Sdk from "@google-cloud/agones-sdk";
 import type { AgonesSDK } from "@google-cloud/agones-sdk/src/agonesSDK.js";
+import type * as Beta from "@google-cloud/agones-sdk/src/beta.js";
 import { build } from "../../infra/launcher/build.js";
 import type { Endpoint } from "../../infra/local/access.ts";
 import { freePort, LOOPBACK } from "../../infra/local/ports.ts";
@@ -86,7 +87,7 @@ export async function launch([program = "", ...args]: string[], environment: Rec
     /** The published Node SDK. */
     async sdk() {
       process.env.AGONES_SDK_GRPC_PORT = `${grpcPort}`;
-      const sdk = new (Sdk as unknown as typeof AgonesSDK)();
+      const sdk = new (Sdk as unknown as new () => AgonesSDK & { beta: InstanceType<typeof Beta.default.default> })();
       clients.push(sdk);
       await sdk.connect();
       return sdk;
