@@ -49,14 +49,16 @@ export class Rivals {
     const anyFrom = (first: number) => servers[first + Math.floor(Math.random() * (reach - first))];
     if (rivals.length === 0) return anyFrom(0);
     const share = rivals.filter((rival) => rival < this.#self).length + 1;
-    const isOwn = ({ metadata }: Candidate) => Math.ceil(hashFraction(metadata.name) * (rivals.length + 1)) === share;
-    const start = reach === equals ? Math.floor(Math.random() * reach) : 0;
-    for (let step = 0; step < reach; step++) {
-      const server = servers[(start + step) % reach] as Candidate;
-      if (isOwn(server)) return server;
-    }
-    // The owners work from the front, so the back is where a claim of theirs is least likely under way.
-    return anyFrom(Math.floor(reach / 2));
+    const ownFrom = (first: number, salt: string) => {
+      for (let step = 0; step < reach; step++) {
+        const server = servers[(first + step) % reach] as Candidate;
+        if (Math.ceil(hashFraction(salt + server.metadata.name) * (rivals.length + 1)) === share) return server;
+      }
+      return undefined;
+    };
+    // With its own share gone it takes from slower isolates: by a second split, and away from the front, where they work.
+    const back = Math.floor(reach / 2);
+    return ownFrom(reach === equals ? Math.floor(Math.random() * reach) : 0, "") ?? ownFrom(back, "+") ?? anyFrom(back);
   }
 
   #active(): string[] {

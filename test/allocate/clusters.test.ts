@@ -1,0 +1,94 @@
+import { expect, test } from "vitest";
+import { eventually, seedServers, useCluster } from "../support/index.ts";
+import { allocated, anyServer, fromClients, keyed, read } from "./support.ts";
+
+const [east, west] = await Promise.all([useCluster({ controllers: false }), useCluster({ controllers: false })]);
+const [toEast, toWest] = await Promise.all([east.startProxy(), west.startProxy()]);
+const clusters = [
+  { name: "east", cluster: east, via: toEast, priority: 0, location: { latitude: 39, longitude: -77 } },
+  { name: "west", cluster: west, via: toWest, priority: 1, location: { latitude: 45, longitude: -122 } },
+];
+// Each test has isolates of its own, since an isolate remembers a sick cluster.
+const worker = await east.startWorker({ clusters, isolates: 8 });
+let isolates = 0;
+
+async function stocked(inEast, inWest) {
+  const [namespace] = await Promise.all([east.namespace(), west.namespace()]);
+  await Promise.all([seedServers(east.kube, namespace, inEast), seedServers(west.kube, namespace, inWest)]);
+  const isolate = isolates++;
+  const ask = (more, options) => read(worker.allocate(anyServer(namespace, more), { isolate, ...options }));
+  return { namespace, ask };
+}
+
+const playing = (...latencies) => ({ players: latencies.map(([east, west]) => ({ latencyMs: { east, west } })) });
+
+test("the players' worst latency decides, then a location, then priority", async () => {
+  const { ask } = await stocked(100, 100);
+  // A cluster that answers slowly on a busy machine is passed over, so each rule is asked until it holds.
+  const goesTo = (source, routing) => eventually(async () => expect(await ask({ routing })).toMatchObject({ source }));
+  await goesTo("west", playing([10, 60], [90, 50]));
+  await goesTo("east", playing([10, 60], [55, 50]));
+  await goesTo("west", { location: { latitude: 35.7, longitude: 139.7 } });
+  await goesTo("west", { avoidClusters: ["east"] });
+  await goesTo("east", { location: { latitude: 51.5, longitude: 0 } });
+  const answer = await ask({ routing: { ...playing([90, 60]), maxLatencyMs: 70 } });
+  expect([answer.source, answer.headers.get("berth-cluster")]).toEqual(["west", "west"]);
+  expect(await ask({ routing: { ...playing([90, 60]), maxLatencyMs: 50 } })).toMatchObject({ status: 400 });
+});
+
+test("a full cluster spills over, but not past the latency cap", async () => {
+  const { ask } = await stocked(2, 2);
+  const capped = { routing: { ...playing([10, 90]), maxLatencyMs: 50 } };
+  const results = [...(await fromClients(1, 3, () => ask(capped))), ...(await fromClients(1, 3, () => ask({ routing: playing([10, 90]) })))];
+  expect(results.map(({ source, status }) => source ?? status)).toEqual(["east", "east", 429, "west", "west", 429]);
+});
+
+test("a cluster that hangs is passed over, remembered, and used again once it answers", async () => {
+  const { ask } = await stocked(100, 5);
+  const routing = playing([10, 90]);
+  const hang = toEast.inject({}, { hold: "request" });
+  const startedAt = performance.now();
+  expect(await ask({ routing })).toMatchObject({ source: "west" });
+  console.info(`served by the other cluster after ${Math.round(performance.now() - startedAt)} ms`);
+  const reads = () => hang.hits.filter(({ path }) => path.includes("labelSelector")).length;
+  const before = reads();
+  expect(await ask({ routing })).toMatchObject({ source: "west" });
+  expect(reads()).toBe(before);
+  hang.release();
+  await eventually(async () => expect(await ask({ routing: { ...routing, avoidClusters: [] } })).toMatchObject({ source: "east" }));
+});
+
+test("a cluster that is down is not taken for full", async () => {
+  const { ask } = await stocked(1, 0);
+  const down = toEast.inject({}, { reset: true });
+  const answer = await ask();
+  down.release();
+  expect(answer).toMatchObject({ status: 503, reason: "Unavailable" });
+  expect(answer.message).not.toMatch(/Bearer|eyJ/);
+});
+
+test("a claim in doubt stops the failover", async () => {
+  const { namespace, ask } = await stocked(2, 2);
+  const lost = toEast.inject({ method: "PATCH" }, { dropReply: true });
+  const answer = await ask({ routing: playing([10, 90]) });
+  lost.release();
+  // On a busy machine east's read may be slow, and then no claim goes there at all.
+  const taken = [await allocated(east.kube, namespace), await allocated(west.kube, namespace)].map((all) => all.length);
+  expect([answer.reason, taken]).toEqual(lost.hits.length > 0 ? ["InDoubt", [1, 0]] : [null, [0, 1]]);
+});
+
+test("a key's record stays in its home cluster, and fails while that is unreachable", async () => {
+  const { namespace, ask } = await stocked(0, 3);
+  const routing = playing([10, 90]);
+  const first = await ask({ routing }, keyed("spilled"));
+  expect(await ask({ routing }, keyed("spilled", { isolate: 7 }))).toMatchObject({ source: "west", gameServerName: first.gameServerName });
+  expect(toWest.count({ path: "berth-key" })).toBe(0);
+
+  const down = toEast.inject({}, { reset: true });
+  const refused = await ask({ routing }, keyed("spilled"));
+  const anew = await ask({ routing: { ...routing, avoidClusters: ["east"] } }, keyed("anew"));
+  down.release();
+  expect([refused.status, refused.reason, refused.headers.get("berth-cluster")]).toEqual([503, "HomeUnreachable", "east"]);
+  expect(anew).toMatchObject({ source: "west" });
+  expect(await allocated(west.kube, namespace)).toHaveLength(2);
+});

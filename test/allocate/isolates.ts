@@ -1,0 +1,39 @@
+import { createApp } from "../../functions/app.ts";
+import { WORKER_ACCOUNT } from "../../infra/local/access.ts";
+import { stringifyJson } from "../../shared/json.ts";
+import { WORKER_LIMITS } from "../../shared/kube/budget.ts";
+import { createLogger } from "../../shared/log.ts";
+import { readSettings } from "../../shared/settings/settings.ts";
+
+/** The Worker's app, built anew for every request, so that it remembers nothing. */
+async function startForgetful(cluster, via, variables) {
+  const { kube } = await cluster.as(WORKER_ACCOUNT, { via });
+  const token = cluster.credentials.apiToken;
+  const settings = readSettings({ API_TOKENS: token, ...variables });
+  const allocate = async (body, { headers = {}, signal } = {}) => {
+    const ended = new AbortController();
+    const log = createLogger("test", "error");
+    const clusters = [{ ...settings.clusters[0], kube }];
+    const app = createApp({ settings, clusters, now: Date.now, log, limits: WORKER_LIMITS, leaving: ended.signal });
+    const init = { method: "POST", headers: { authorization: `Bearer ${token}`, ...headers }, signal };
+    const request = new Request("http://berth/gameserverallocation", { ...init, body: stringifyJson(body) });
+    try {
+      return await app.fetch(request, { waitUntil() {} });
+    } finally {
+      ended.abort();
+    }
+  };
+  return { allocate };
+}
+
+/** The two extremes under which allocation must be right. */
+export async function startBoth(cluster, via, settings = {}) {
+  const [warm, forgetful] = await Promise.all([
+    cluster.startWorker({ isolates: 3, via, settings }),
+    startForgetful(cluster, via, settings),
+  ]);
+  return [
+    { under: "warm isolates in workerd", worker: warm },
+    { under: "a new isolate for every request", worker: forgetful },
+  ];
+}
