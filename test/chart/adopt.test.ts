@@ -1,0 +1,100 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { DEPLOYMENTS } from "../../infra/cli/cluster.ts";
+import { FLEETS, SECRETS, SETS } from "../../shared/kube/kinds.ts";
+import { eventually, fleet, useCluster } from "../support/index.ts";
+import { berth, CHART, helmOn } from "./tools.ts";
+
+const cluster = await useCluster({ install: false, controllers: false });
+const { kube } = cluster;
+const helm = helmOn(cluster.kubeconfig);
+const namespace = "agones-system";
+const adopt = (...args) => berth("adopt", "--kubeconfig", cluster.kubeconfig, ...args);
+
+const deployment = (name) => ({
+  apiVersion: "apps/v1",
+  kind: "Deployment",
+  metadata: { name },
+  spec: {
+    replicas: 1,
+    selector: { matchLabels: { name } },
+    template: { metadata: { labels: { name } }, spec: { containers: [{ name, image: "none" }] } },
+  },
+});
+const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+const definition = ({ kind, plural }) => ({
+  apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
+  metadata: { name: `${plural}.agones.dev` },
+  spec: {
+    group: "agones.dev",
+    scope: "Namespaced",
+    names: { kind, plural },
+    versions: [{ name: "v1", served: true, storage: true, schema }],
+  },
+});
+
+/** A release with the hazards of Agones's: it owns the definitions and the sidecars' account, and has a hook. */
+function standIn() {
+  const objects = [
+    ...[FLEETS, SETS].map(definition),
+    ...["agones-controller", "agones-allocator"].map(deployment),
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "agones-sdk", namespace: "default" } },
+    {
+      apiVersion: "v1",
+      kind: "Secret",
+      type: "kubernetes.io/tls",
+      metadata: { name: "allocator-client.default", namespace: "default" },
+      data: { "tls.crt": btoa("the matchmaker's"), "tls.key": btoa("key") },
+    },
+    {
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      metadata: { name: "hook-ran", annotations: { "helm.sh/hook": "pre-delete" } },
+    },
+  ];
+  const folder = join(cluster.dir, "agones");
+  mkdirSync(join(folder, "templates"), { recursive: true });
+  writeFileSync(join(folder, "Chart.yaml"), "apiVersion: v2\nname: agones\nversion: 1.60.0\n");
+  writeFileSync(join(folder, "templates/all.yaml"), objects.map((each) => JSON.stringify(each)).join("\n---\n"));
+  return folder;
+}
+
+const LASTING = ["fleet/duel", "sa/agones-sdk", "secret/allocator-client.default"];
+const lasting = () => cluster.kubectl(["get", ...LASTING, "-n", "default", "-o", "jsonpath={..uid} {.items[*].data}"]);
+const deployments = async () => (await kube.list(DEPLOYMENTS)).items.map(({ metadata }) => metadata.name);
+
+test("adoption checks first, survives uninstalling the old release, and can be reversed", async () => {
+  expect((await adopt()).text).toContain('there is no Helm release "agones"');
+  const agones = standIn();
+  await helm("install", "agones", agones, "--create-namespace", "--server-side=false");
+  const duel = await eventually(() => kube.create(FLEETS, fleet("default", "duel")));
+  const before = await lasting();
+
+  const record = () => kube.list(SECRETS, { namespace }).then(({ items }) => items);
+  const untouched = await record();
+  const stopped = await adopt();
+  expect(stopped.text).toMatch(/takes no Lease[\s\S]*default\/duel has its template, so it would roll/);
+  expect(stopped.status).toBe(1);
+
+  await kube.patch(DEPLOYMENTS, { namespace, name: "agones-controller" }, { spec: { replicas: 0 } });
+  const ownerReferences = [{ apiVersion: "agones.dev/v1", kind: "Fleet", name: "duel", uid: duel.metadata.uid }];
+  await kube.create(SETS, { metadata: { namespace: "default", name: "duel-1", ownerReferences }, spec: duel.spec });
+  expect(await adopt("--dry-run")).toMatchObject({ status: 0, text: expect.stringContaining("Would hand 4 objects") });
+  expect(await record()).toEqual(untouched);
+
+  expect((await adopt()).status).toBe(0);
+  const values = "berth.image.registry=r.test,agones.registerWebhooks=false,agones.registerApiService=false";
+  await helm("install", "berth", CHART, "--server-side=false", "--set", values);
+  await helm("uninstall", "agones");
+  expect(await lasting()).toBe(before);
+  expect(await cluster.kubectl(["get", "configmaps", "-n", namespace])).not.toContain("hook-ran");
+  expect(await deployments()).toEqual(["berth-allocator", "berth-controller", "berth-extensions", "berth-ping"]);
+
+  expect((await adopt("--back")).text).toMatch(/helm install agones[\s\S]*helm uninstall berth/);
+  await helm("install", "agones", agones, "--server-side=false");
+  await helm("uninstall", "berth");
+  expect(await lasting()).toBe(before);
+  expect(await deployments()).toEqual(["agones-allocator", "agones-controller"]);
+});
