@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { Kube } from "../shared/kube/client.ts";
 import type { Connection } from "../shared/kube/transport.ts";
 import { messageOf } from "../shared/log.ts";
@@ -12,6 +13,7 @@ import type { Listening } from "./node/listener.ts";
 import { openLog } from "./node/logs.ts";
 import { servePing } from "./node/ping.ts";
 import { callRemoteAllocator } from "./node/remote.ts";
+import { standBy } from "./reconcile/standby.ts";
 
 type Door = "probes" | "extensions" | "http" | "grpc" | "ping";
 
@@ -82,6 +84,9 @@ export async function serve(environment: Readonly<Record<string, unknown>>, conn
     await close(0);
     throw error;
   }
+
+  const identity = settings.identity || `${hostname()}-${process.pid}`;
+  if (roles.includes("reconciler")) waitUntil(standBy(host, identity, leaving.signal));
 
   const ports = Object.fromEntries(Object.entries(doors).map(([name, { port }]) => [name, port]));
   log.info("serving", { roles, ports });

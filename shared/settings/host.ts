@@ -15,7 +15,12 @@ export const HOST_SETTINGS = {
     roles,
     "What this process does: any of reconciler, autoscaler, extensions, allocator and ping.",
   ),
-  identity: setting("POD_NAME", "", text, "The name under which it holds Leases. The host's name if unset."),
+  identity: setting(
+    "POD_NAME",
+    "",
+    text,
+    "The name under which it holds Leases. The machine's name and its process id if unset.",
+  ),
   address: setting("ADDRESS", "", text, "The address to listen on. Every address if unset."),
   probePort: setting("PROBE_PORT", "8080", port, "The plain port of `/live`, `/ready` and `/metrics`."),
   extensionsPort: setting("EXTENSIONS_PORT", "8081", port, "The TLS port of admission and the aggregated API."),
