@@ -157,7 +157,11 @@ export class Allocator {
       const isLastTry = Date.now() >= waitsUntil;
       let isFull = true;
       try {
-        const allocation = await search(destinations, { request, effort, key, isLastTry });
+        const allocation = await search(
+          destinations,
+          { request, effort, key, isLastTry },
+          this.#host.settings.patienceMs,
+        );
         if (allocation) return allocation;
       } catch (error) {
         if (!(error instanceof KeyTaken)) throw error;

@@ -112,8 +112,11 @@ export class Stock {
       // A server that the next such request will want too is worth a conflict: all must fill the same one.
       const isShared = matchesAny(request.selectors, after(best));
       const server = isShared && request.scheduling === "Packed" ? best : (this.#rivals.pick(ranking) ?? best);
-      const isPartial = request.scheduling === "Packed" && selector.gameServerState === "Ready" && !isWhole[at] && !this.#mirror.isLive;
-      const unreadNode = isPartial ? this.#reads.unreadNode(selector, ranking.servers.slice(0, this.#rivals.width)) : undefined;
+      const isPartial =
+        request.scheduling === "Packed" && selector.gameServerState === "Ready" && !isWhole[at] && !this.#mirror.isLive;
+      const unreadNode = isPartial
+        ? this.#reads.unreadNode(selector, ranking.servers.slice(0, this.#rivals.width))
+        : undefined;
       return { selector: at, projected: after(server), isShared, unreadNode };
     }
     return undefined;

@@ -1,5 +1,7 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { EVENTS, GAME_SERVERS, LEASES } from "../../shared/kube/kinds.ts";
+import { formatSelector, matchesLabels, selectorCauses } from "../../shared/selectors.ts";
 import { eventually, seedServers, useCluster } from "../support/index.ts";
 import { startBoth } from "./isolates.ts";
 import { allocated, anyServer, fromClients, join, names, READY, read, seated, statuses, withSlots } from "./support.ts";
@@ -24,19 +26,67 @@ const byRooms = (order) => ({ priorities: [{ type: "Counter", key: "rooms", orde
 
 const CHOICES = [
   ["an empty request takes any Ready server", [on("a", "Reserved"), on("a")], {}, 1],
-  ["selectors are tried in order", [labelled({ a: "1" }), labelled({ b: "1" })], { gameServerSelectors: [{ matchLabels: { c: "1" } }, { matchLabels: { b: "1" } }, {}] }, 1],
-  ["preferred comes before required", [labelled({ a: "1" }), labelled({ b: "1" })], { requiredGameServerSelector: { matchLabels: { a: "1" } }, preferredGameServerSelectors: [{ matchLabels: { b: "1" } }] }, 1],
-  ["expressions are ANDed", [labelled({ v: "1" }), labelled({ v: "2", old: "" }), labelled({ v: "2" })], only({ matchExpressions: [{ key: "v", operator: "NotIn", values: ["1"] }, { key: "old", operator: 3 }] }), 2],
-  ["an empty label value is a value", [labelled({ v: "1" }), labelled({ v: "" })], only({ matchExpressions: [{ key: "v", operator: "In", values: ["x", ""] }] }), 1],
+  [
+    "selectors are tried in order",
+    [labelled({ a: "1" }), labelled({ b: "1" })],
+    { gameServerSelectors: [{ matchLabels: { c: "1" } }, { matchLabels: { b: "1" } }, {}] },
+    1,
+  ],
+  [
+    "preferred comes before required",
+    [labelled({ a: "1" }), labelled({ b: "1" })],
+    {
+      requiredGameServerSelector: { matchLabels: { a: "1" } },
+      preferredGameServerSelectors: [{ matchLabels: { b: "1" } }],
+    },
+    1,
+  ],
+  [
+    "expressions are ANDed",
+    [labelled({ v: "1" }), labelled({ v: "2", old: "" }), labelled({ v: "2" })],
+    only({
+      matchExpressions: [
+        { key: "v", operator: "NotIn", values: ["1"] },
+        { key: "old", operator: 3 },
+      ],
+    }),
+    2,
+  ],
+  [
+    "an empty label value is a value",
+    [labelled({ v: "1" }), labelled({ v: "" })],
+    only({ matchExpressions: [{ key: "v", operator: "In", values: ["x", ""] }] }),
+    1,
+  ],
   ["an Allocated server can be reused", [on("a"), on("a", "Allocated")], only({ gameServerState: "ALLOCATED" }), 1],
-  ["counter bounds", [rooms(1), rooms(5), rooms(9)], only({ counters: { rooms: { minCount: "2", minAvailable: 2 } } }), 1],
+  [
+    "counter bounds",
+    [rooms(1), rooms(5), rooms(9)],
+    only({ counters: { rooms: { minCount: "2", minAvailable: 2 } } }),
+    1,
+  ],
   ["a missing counter fails", [{}, rooms(0)], only({ counters: { rooms: {} } }), 1],
-  ["list contents and room", [guests(2, "a", "b"), guests(2, "b"), guests(2, "a")], only({ lists: { guests: { containsValue: "a", minAvailable: 1 } } }), 2],
-  ["player slots", [{ status: { players: { count: 9, capacity: 10 } } }, { status: { players: { count: 5, capacity: 10 } } }], only({ players: { minAvailable: 2, maxAvailable: 8 } }), 1],
+  [
+    "list contents and room",
+    [guests(2, "a", "b"), guests(2, "b"), guests(2, "a")],
+    only({ lists: { guests: { containsValue: "a", minAvailable: 1 } } }),
+    2,
+  ],
+  [
+    "player slots",
+    [{ status: { players: { count: 9, capacity: 10 } } }, { status: { players: { count: 5, capacity: 10 } } }],
+    only({ players: { minAvailable: 2, maxAvailable: 8 } }),
+    1,
+  ],
   ["Packed prefers the node with most matches", [on("a"), on("a"), on("b", "Allocated"), on("b")], {}, 3],
   ["Packed then prefers the node with most Ready", [on("a"), on("b"), on("b")], {}, "[12]"],
   ["Ascending takes the least room", [rooms(1), rooms(7), { status: { nodeName: "n" } }], byRooms("Ascending"), 1],
-  ["Descending takes the most room", [{ status: { nodeName: "n" } }, rooms(7), rooms(1)], { ...byRooms("Descending"), scheduling: "Distributed" }, 2],
+  [
+    "Descending takes the most room",
+    [{ status: { nodeName: "n" } }, rooms(7), rooms(1)],
+    { ...byRooms("Descending"), scheduling: "Distributed" },
+    2,
+  ],
 ];
 
 describe.concurrent.each(both)("$under", ({ worker }) => {
@@ -118,13 +168,13 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
   test("a waiting request gets the server that becomes Ready, and one that left takes none", async () => {
     const namespace = await stocked(on("a", "Scheduled"), on("a", "Scheduled"));
     const waiting = { headers: { prefer: "wait=50" } };
-    const leaving = new AbortController();
-    const abandoned = worker.allocate({ namespace }, { ...waiting, signal: leaving.signal }).catch(() => {});
+    const leave = worker.abandon({ namespace }, waiting.headers);
     await eventually(() => expect(proxy.count({ path: `/${namespace}/`, watch: true })).toBeGreaterThan(0));
-    leaving.abort();
-    await abandoned;
+    leave();
     const patient = read(worker.allocate({ namespace }, waiting));
-    expect(await read(worker.allocate({ namespace }, { headers: { prefer: "wait=1" } }))).toMatchObject({ status: 429 });
+    expect(await read(worker.allocate({ namespace }, { headers: { prefer: "wait=1" } }))).toMatchObject({
+      status: 429,
+    });
     for (const name of ["seeded-00000", "seeded-00001"]) {
       await kube.patch(GAME_SERVERS, { namespace, name }, { status: { state: "Ready" } });
     }
@@ -180,4 +230,32 @@ test("a warm isolate makes one request for each allocation", async () => {
   const before = requests();
   expect(names(await fromClients(5, 40, take)).size).toBe(40);
   expect(requests() - before).toBe(40);
+});
+
+test("Berth and the API server agree on every selector that Berth accepts", async () => {
+  const key = fc.constantFrom("a", "b", "in", "notin", "x.y/z", "constructor");
+  const value = fc.constantFrom("", "1", "in", "notin", "A-b_c");
+  const hostile = (good) =>
+    fc.oneof({ weight: 12, arbitrary: good }, fc.string({ unit: fc.constantFrom(..."ab1,()=! &<") }));
+  const expression = fc.oneof(
+    fc.record({
+      key: hostile(key),
+      operator: fc.constantFrom("In", "NotIn"),
+      values: fc.array(hostile(value), { maxLength: 3 }),
+    }),
+    fc.record({ key: hostile(key), operator: fc.constantFrom("Exists", "DoesNotExist") }),
+  );
+  const selector = fc.record({
+    matchLabels: fc.dictionary(hostile(key), hostile(value), { maxKeys: 1 }),
+    matchExpressions: fc.array(expression, { maxLength: 2 }),
+  });
+  const labels = fc.sample(fc.dictionary(key, value), { seed: 8, numRuns: 30 });
+  const namespace = await stocked(...labels.map(labelled));
+  const { items: all } = await kube.list(GAME_SERVERS, { namespace });
+  const property = fc.asyncProperty(selector, async (given) => {
+    fc.pre(selectorCauses(given, "").length === 0);
+    const { items } = await kube.list(GAME_SERVERS, { namespace, labelSelector: formatSelector(given) });
+    expect(items).toEqual(all.filter(({ metadata }) => matchesLabels(given, metadata.labels)));
+  });
+  await fc.assert(property, { seed: 9, numRuns: 150 });
 });

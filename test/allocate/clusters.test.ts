@@ -8,11 +8,15 @@ const clusters = [
   { name: "east", cluster: east, via: toEast, priority: 0, location: { latitude: 39, longitude: -77 } },
   { name: "west", cluster: west, via: toWest, priority: 1, location: { latitude: 45, longitude: -122 } },
 ];
-// Each test has isolates of its own, since an isolate remembers a sick cluster.
-const worker = await east.startWorker({ clusters, isolates: 8 });
+// Each test has an isolate of its own, since an isolate remembers a sick cluster. On a busy machine any cluster
+// may be slow, so only the test of slowness keeps the default patience.
+const [patient, hasty] = await Promise.all([
+  east.startWorker({ clusters, isolates: 6, settings: { CLUSTER_PATIENCE_MS: "9000" } }),
+  east.startWorker({ clusters }),
+]);
 let isolates = 0;
 
-async function stocked(inEast, inWest) {
+async function stocked(inEast, inWest, worker = patient) {
   const [namespace] = await Promise.all([east.namespace(), west.namespace()]);
   await Promise.all([seedServers(east.kube, namespace, inEast), seedServers(west.kube, namespace, inWest)]);
   const isolate = isolates++;
@@ -23,9 +27,8 @@ async function stocked(inEast, inWest) {
 const playing = (...latencies) => ({ players: latencies.map(([east, west]) => ({ latencyMs: { east, west } })) });
 
 test("the players' worst latency decides, then a location, then priority", async () => {
-  const { ask } = await stocked(100, 100);
-  // A cluster that answers slowly on a busy machine is passed over, so each rule is asked until it holds.
-  const goesTo = (source, routing) => eventually(async () => expect(await ask({ routing })).toMatchObject({ source }));
+  const { ask } = await stocked(3, 5);
+  const goesTo = async (source, routing) => expect(await ask({ routing })).toMatchObject({ source });
   await goesTo("west", playing([10, 60], [90, 50]));
   await goesTo("east", playing([10, 60], [55, 50]));
   await goesTo("west", { location: { latitude: 35.7, longitude: 139.7 } });
@@ -39,12 +42,15 @@ test("the players' worst latency decides, then a location, then priority", async
 test("a full cluster spills over, but not past the latency cap", async () => {
   const { ask } = await stocked(2, 2);
   const capped = { routing: { ...playing([10, 90]), maxLatencyMs: 50 } };
-  const results = [...(await fromClients(1, 3, () => ask(capped))), ...(await fromClients(1, 3, () => ask({ routing: playing([10, 90]) })))];
+  const results = [
+    ...(await fromClients(1, 3, () => ask(capped))),
+    ...(await fromClients(1, 3, () => ask({ routing: playing([10, 90]) }))),
+  ];
   expect(results.map(({ source, status }) => source ?? status)).toEqual(["east", "east", 429, "west", "west", 429]);
 });
 
 test("a cluster that hangs is passed over, remembered, and used again once it answers", async () => {
-  const { ask } = await stocked(100, 5);
+  const { ask } = await stocked(5, 200, hasty);
   const routing = playing([10, 90]);
   const hang = toEast.inject({}, { hold: "request" });
   const startedAt = performance.now();
@@ -55,7 +61,7 @@ test("a cluster that hangs is passed over, remembered, and used again once it an
   expect(await ask({ routing })).toMatchObject({ source: "west" });
   expect(reads()).toBe(before);
   hang.release();
-  await eventually(async () => expect(await ask({ routing: { ...routing, avoidClusters: [] } })).toMatchObject({ source: "east" }));
+  await eventually(async () => expect(await ask({ routing })).toMatchObject({ source: "east" }));
 });
 
 test("a cluster that is down is not taken for full", async () => {
@@ -72,23 +78,29 @@ test("a claim in doubt stops the failover", async () => {
   const lost = toEast.inject({ method: "PATCH" }, { dropReply: true });
   const answer = await ask({ routing: playing([10, 90]) });
   lost.release();
-  // On a busy machine east's read may be slow, and then no claim goes there at all.
   const taken = [await allocated(east.kube, namespace), await allocated(west.kube, namespace)].map((all) => all.length);
-  expect([answer.reason, taken]).toEqual(lost.hits.length > 0 ? ["InDoubt", [1, 0]] : [null, [0, 1]]);
+  expect([answer.reason, taken]).toEqual(["InDoubt", [1, 0]]);
 });
 
 test("a key's record stays in its home cluster, and fails while that is unreachable", async () => {
   const { namespace, ask } = await stocked(0, 3);
   const routing = playing([10, 90]);
   const first = await ask({ routing }, keyed("spilled"));
-  expect(await ask({ routing }, keyed("spilled", { isolate: 7 }))).toMatchObject({ source: "west", gameServerName: first.gameServerName });
+  expect(await ask({ routing }, keyed("spilled", { isolate: 0 }))).toMatchObject({
+    source: "west",
+    gameServerName: first.gameServerName,
+  });
   expect(toWest.count({ path: "berth-key" })).toBe(0);
 
   const down = toEast.inject({}, { reset: true });
   const refused = await ask({ routing }, keyed("spilled"));
   const anew = await ask({ routing: { ...routing, avoidClusters: ["east"] } }, keyed("anew"));
   down.release();
-  expect([refused.status, refused.reason, refused.headers.get("berth-cluster")]).toEqual([503, "HomeUnreachable", "east"]);
+  expect([refused.status, refused.reason, refused.headers.get("berth-cluster")]).toEqual([
+    503,
+    "HomeUnreachable",
+    "east",
+  ]);
   expect(anew).toMatchObject({ source: "west" });
   expect(await allocated(west.kube, namespace)).toHaveLength(2);
 });

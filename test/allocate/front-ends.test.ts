@@ -42,7 +42,12 @@ const API_TOKENS = JSON.stringify([
 ]);
 const limited = await cluster.namespace("limited");
 const anyPort = Object.fromEntries(["PROBE", "EXTENSIONS", "HTTP", "GRPC"].map((door) => [`${door}_PORT`, "0"]));
-const files = { TLS_DIR: tlsDir, CLIENT_CA_DIR: clientCaDir, CERT_FILE: `${tlsDir}/tls.crt`, KEY_FILE: `${tlsDir}/tls.key` };
+const files = {
+  TLS_DIR: tlsDir,
+  CLIENT_CA_DIR: clientCaDir,
+  CERT_FILE: `${tlsDir}/tls.crt`,
+  KEY_FILE: `${tlsDir}/tls.key`,
+};
 const [host, worker] = await Promise.all([
   serve(
     { ROLES: "extensions,allocator", ADDRESS: "127.0.0.1", LOG_LEVEL: "error", API_TOKENS, ...anyPort, ...files },
@@ -52,7 +57,9 @@ const [host, worker] = await Promise.all([
 ]);
 cluster.own({ stop: host.close });
 for (const route of aggregatedApiAt(await renderChart(), host.ports.extensions, ca)) await put(kube, route, "replace");
-await eventually(async () => expect(await cluster.kubectl(["api-resources", "-o", "name"])).toContain("gameserverallocations"));
+await eventually(async () =>
+  expect(await cluster.kubectl(["api-resources", "-o", "name"])).toContain("gameserverallocations"),
+);
 
 async function stocked(count = 3) {
   const namespace = await cluster.namespace();
@@ -71,7 +78,8 @@ function overGrpc(method, message, { identity = matchmaker, headers = {} } = {})
     ),
   ).finally(() => client.close());
 }
-const grpcAllocate = (request, options) => overGrpc(AllocationService.method.allocate, create(AllocationRequestSchema, request), options);
+const grpcAllocate = (request, options) =>
+  overGrpc(AllocationService.method.allocate, create(AllocationRequestSchema, request), options);
 const web = createClient(AllocationService, createGrpcWebTransport({ baseUrl: worker.url }));
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
@@ -83,7 +91,12 @@ describe.concurrent.each([
     const namespace = await stocked(1);
     const request = {
       namespace,
-      gameServerSelectors: [{ matchExpressions: [{ key: "agones.dev/fleet", values: ["seeded"] }], counters: { players: { minAvailable: 1n } } }],
+      gameServerSelectors: [
+        {
+          matchExpressions: [{ key: "agones.dev/fleet", values: ["seeded"] }],
+          counters: { players: { minAvailable: 1n } },
+        },
+      ],
       counters: { players: { action: "Increment", amount: 2n, capacity: 2n ** 63n - 1n } },
     };
     const answer = await allocate(request, { "idempotency-key": namespace });
@@ -101,7 +114,9 @@ describe.concurrent.each([
   });
 
   test("holds a token to its namespaces", async () => {
-    await expect(allocate({ namespace: "default" }, bearer(LIMITED))).rejects.toMatchObject({ code: Code.PermissionDenied });
+    await expect(allocate({ namespace: "default" }, bearer(LIMITED))).rejects.toMatchObject({
+      code: Code.PermissionDenied,
+    });
   });
 });
 
@@ -125,7 +140,9 @@ describe.concurrent("closed doors", () => {
     await expect(grpcAllocate({}, { identity: null, headers })).rejects.toMatchObject(refused);
     await expect(grpcAllocate({}, { identity: stranger, headers })).rejects.toMatchObject(refused);
     await expect(web.allocate({})).rejects.toMatchObject(refused);
-    expect(await overGrpc(Health.method.check, create(HealthCheckRequestSchema), { identity: null })).toMatchObject({ status: 1 });
+    expect(await overGrpc(Health.method.check, create(HealthCheckRequestSchema), { identity: null })).toMatchObject({
+      status: 1,
+    });
   });
 
   test("the Kubernetes API answers only the API server", async () => {
@@ -151,8 +168,10 @@ const gsa = (namespace, spec = {}, metadata = {}) => ({
 describe.concurrent("the Kubernetes API", () => {
   test("kubectl creates one from YAML, and a dry run takes nothing", async () => {
     const namespace = await stocked(1);
-    const yaml = "apiVersion: allocation.agones.dev/v1\nkind: GameServerAllocation\nspec:\n  selectors:\n    - matchLabels:\n        agones.dev/fleet: seeded\n";
-    const run = async (...flags) => JSON.parse(await cluster.kubectl(["create", "-n", namespace, "-o", "json", "-f", "-", ...flags], yaml));
+    const yaml =
+      "apiVersion: allocation.agones.dev/v1\nkind: GameServerAllocation\nspec:\n  selectors:\n    - matchLabels:\n        agones.dev/fleet: seeded\n";
+    const run = async (...flags) =>
+      JSON.parse(await cluster.kubectl(["create", "-n", namespace, "-o", "json", "-f", "-", ...flags], yaml));
     expect(await run("--dry-run=server")).toMatchObject({ status: { state: "UnAllocated" } });
     expect(await run()).toMatchObject({
       metadata: { name: "seeded-00000", namespace },
@@ -175,7 +194,11 @@ describe.concurrent("the Kubernetes API", () => {
 
   test("YAML goes in and comes out, and other methods are refused", async () => {
     const path = `/apis/allocation.agones.dev/v1/namespaces/${await stocked()}/gameserverallocations`;
-    const headers = { ...(await kube.connection.headers()), "content-type": "application/yaml", accept: "application/yaml" };
+    const headers = {
+      ...(await kube.connection.headers()),
+      "content-type": "application/yaml",
+      accept: "application/yaml",
+    };
     const body = "\ufeffspec:\r\n  counters:\r\n    players: {capacity: 9223372036854775807}\r\n";
     const reply = await kube.connection.fetch(cluster.url + path, { method: "POST", headers, body });
     expect(await reply.text()).toMatch(/state: Allocated[\s\S]*capacity: 9223372036854775807/);
@@ -246,7 +269,9 @@ describe.concurrent("allocation policies", () => {
       asked.push(request.gameServerSelectors[0].matchLabels);
       respond({ code: status.RESOURCE_EXHAUSTED });
     });
-    const excluding = { gameServerSelectors: [{ matchExpressions: [{ key: "agones.dev/fleet", operator: "DoesNotExist" }] }] };
+    const excluding = {
+      gameServerSelectors: [{ matchExpressions: [{ key: "agones.dev/fleet", operator: "DoesNotExist" }] }],
+    };
     const toBerth = await leadingTo([remote(far, host.ports.grpc)]);
     expect(await read(worker.allocate(multi(toBerth, excluding)))).toMatchObject({ status: 429 });
     const toDeaf = await leadingTo([remote(far, deaf)]);
@@ -272,14 +297,19 @@ describe.concurrent("allocation policies", () => {
   test("weights of zero mean full, and no policy is an error", async () => {
     const namespace = await leadingTo([{ namespace: await stocked(1) }], { weight: 0 });
     expect(await read(worker.allocate(multi(namespace)))).toMatchObject({ status: 429 });
-    expect(await read(worker.allocate(multi(await stocked(1))))).toMatchObject({ status: 400, message: expect.stringContaining("policy") });
+    expect(await read(worker.allocate(multi(await stocked(1))))).toMatchObject({
+      status: 400,
+      message: expect.stringContaining("policy"),
+    });
   });
 
   test("a policy leads a token into no namespace but its own", async () => {
     const other = await stocked(1);
     await leadingTo([{ namespace: other }, remote(other, host.ports.grpc)], { namespace: limited });
     expect(await read(worker.allocate(multi(limited), { headers: bearer(LIMITED) }))).toMatchObject({ status: 403 });
-    await expect(grpcAllocate(multi(limited), { headers: bearer(LIMITED) })).rejects.toMatchObject({ code: status.PERMISSION_DENIED });
+    await expect(grpcAllocate(multi(limited), { headers: bearer(LIMITED) })).rejects.toMatchObject({
+      code: status.PERMISSION_DENIED,
+    });
     expect(await allocated(kube, other)).toEqual([]);
   });
 });

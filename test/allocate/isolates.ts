@@ -1,3 +1,4 @@
+import { request } from "node:http";
 import { createApp } from "../../functions/app.ts";
 import { WORKER_ACCOUNT } from "../../infra/local/access.ts";
 import { stringifyJson } from "../../shared/json.ts";
@@ -16,15 +17,30 @@ async function startForgetful(cluster, via, variables) {
     const clusters = [{ ...settings.clusters[0], kube }];
     const app = createApp({ settings, clusters, now: Date.now, log, limits: WORKER_LIMITS, leaving: ended.signal });
     const init = { method: "POST", headers: { authorization: `Bearer ${token}`, ...headers }, signal };
-    const request = new Request("http://berth/gameserverallocation", { ...init, body: stringifyJson(body) });
+    const asked = new Request("http://berth/gameserverallocation", { ...init, body: stringifyJson(body) });
     try {
-      return await app.fetch(request, { waitUntil() {} });
+      return await app.fetch(asked, { waitUntil() {} });
     } finally {
       ended.abort();
     }
   };
-  return { allocate };
+  const abandon = (body, headers) => {
+    const leaving = new AbortController();
+    void allocate(body, { headers, signal: leaving.signal });
+    return () => leaving.abort();
+  };
+  return { allocate, abandon };
 }
+
+/** Sends a request, and gives the function that leaves it. By a reset: workerd takes a mere close for a half-close. */
+const abandonAt =
+  ({ url, token }) =>
+  (body, headers) => {
+    const options = { method: "POST", agent: false, headers: { authorization: `Bearer ${token}`, ...headers } };
+    const sent = request(`${url}/gameserverallocation`, options).on("error", () => {});
+    sent.end(stringifyJson(body));
+    return () => sent.socket.resetAndDestroy();
+  };
 
 /** The two extremes under which allocation must be right. */
 export async function startBoth(cluster, via, settings = {}) {
@@ -33,7 +49,7 @@ export async function startBoth(cluster, via, settings = {}) {
     startForgetful(cluster, via, settings),
   ]);
   return [
-    { under: "warm isolates in workerd", worker: warm },
+    { under: "warm isolates in workerd", worker: { ...warm, abandon: abandonAt(warm) } },
     { under: "a new isolate for every request", worker: forgetful },
   ];
 }

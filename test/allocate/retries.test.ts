@@ -78,18 +78,17 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
     expect(await ask(join(namespace))).toMatchObject({ gameServerName: "seeded-00001" });
   });
 
-  test("no write starts for a caller that has left", async () => {
+  test("no write starts for a caller that has left, or whose deadline has passed", async () => {
     const { namespace, claims, taken } = await stocked(20);
     const stall = proxy.inject({ method: "GET", path: `/${namespace}/` }, { hold: "reply" });
-    const leaving = new AbortController();
-    const asked = Array.from({ length: 20 }, () =>
-      worker.allocate(anyServer(namespace), { signal: leaving.signal }).catch(() => {}),
-    );
+    const leaves = Array.from({ length: 10 }, () => worker.abandon(anyServer(namespace)));
+    const late = fromClients(10, 10, () => ask(anyServer(namespace), { headers: { "grpc-timeout": "100m" } }));
     await eventually(() => expect(stall.hits.length).toBeGreaterThan(0));
-    leaving.abort();
-    await sleep(1000);
+    await sleep(500);
+    for (const leave of leaves) leave();
+    await sleep(2000);
     stall.release();
-    await Promise.all(asked);
+    expect(statuses(await late)).toEqual({ 408: 10 });
     expect(await ask(anyServer(namespace))).toMatchObject({ status: 200 });
     expect(await taken()).toHaveLength(1);
     expect(proxy.count(claims)).toBe(1);
@@ -126,10 +125,10 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
   test("a join is replayed long after its mark has left the server", async () => {
     const { namespace, taken } = await stocked(1, withSlots(1000));
     await ask(join(namespace), keyed(namespace));
-    await fromClients(1, 110, () => ask(join(namespace)));
+    await fromClients(1, 140, () => ask(join(namespace)));
     expect((await taken())[0].metadata.annotations["berth/claims"]).not.toMatch(/^0 /);
     expect(await ask(join(namespace), keyed(namespace))).toMatchObject({ status: 200 });
-    expect(seated(await taken())).toBe(111);
+    expect(seated(await taken())).toBe(141);
   });
 
   test("a key belongs to one request and one caller, and expires", async () => {
@@ -154,10 +153,17 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
 
   test.each([
     ["Berth", (namespace) => ask(anyServer(namespace))],
-    ["the game itself", (namespace, name) => {
-      const annotations = { "agones.dev/last-allocated": "2030-01-01T00:00:00.123456789Z" };
-      return kube.patch(GAME_SERVERS, { namespace, name }, { metadata: { annotations }, status: { state: "Allocated" } });
-    }],
+    [
+      "the game itself",
+      (namespace, name) => {
+        const annotations = { "agones.dev/last-allocated": "2030-01-01T00:00:00.123456789Z" };
+        return kube.patch(
+          GAME_SERVERS,
+          { namespace, name },
+          { metadata: { annotations }, status: { state: "Allocated" } },
+        );
+      },
+    ],
   ])("a replay never gives a server that %s has since given to another match", async (_who, allocateAgain) => {
     const { namespace } = await stocked(1);
     const { gameServerName: name } = await ask(anyServer(namespace), keyed(namespace));
@@ -180,7 +186,8 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
   test("with a tenth of all write replies lost, keyed retries strand no server", async () => {
     const { namespace, taken } = await stocked(150);
     let writes = 0;
-    const isOurs = ({ write, path, body }) => write && (path.includes(`/${namespace}/`) || body.includes(`${namespace}\\"`));
+    const isOurs = ({ write, path, body }) =>
+      write && (path.includes(`/${namespace}/`) || body.includes(`${namespace}\\"`));
     const drops = proxy.inject((request) => isOurs(request) && ++writes % 10 === 0, { dropReply: true });
     const results = await fromClients(6, 100, async (at) => {
       for (let isolate = at; ; isolate++) {

@@ -45,7 +45,12 @@ export async function fromClients(clients, total, send) {
 export const names = (results) => new Set(results.filter((r) => r.status === 200).map((r) => r.gameServerName));
 
 export const statuses = (results) =>
-  Object.fromEntries([...Map.groupBy(results, (r) => (r.status === 503 ? r.message : r.status))].map(([status, all]) => [status, all.length]));
+  Object.fromEntries(
+    [...Map.groupBy(results, (r) => (r.status === 503 ? r.message : r.status))].map(([status, all]) => [
+      status,
+      all.length,
+    ]),
+  );
 
 export async function allocated(kube, namespace) {
   const { items } = await kube.list(GAME_SERVERS, { namespace, fieldSelector: "status.state=Allocated" });

@@ -162,7 +162,14 @@ export class Lanes {
     if (result.kind === "conflict") failure = await this.#catchUp(kube, read);
     for (const { claim, server, warnings } of steps) {
       if (result.kind !== "stored") finish(claim, failure);
-      else finish(claim, { kind: "allocated", server: annotated(server, stamp), version: versionOf(result.latest ?? read), match: mark.match, warnings });
+      else
+        finish(claim, {
+          kind: "allocated",
+          server: annotated(server, stamp),
+          version: versionOf(result.latest ?? read),
+          match: mark.match,
+          warnings,
+        });
     }
   }
 

@@ -13,11 +13,10 @@ const HONO_CONTEXT = createContextKey<Context<AppEnv> | undefined>(undefined);
 /** Cloudflare turns native gRPC into gRPC-Web on the way in, and back on the way out. */
 export function grpcWebRoutes(host: Host) {
   const router = createConnectRouter({ grpc: false, connect: false, readMaxBytes: ALLOCATION_LIMITS.bodyBytes });
-  router.rpc(AllocationService.method.allocate, async (message, { values, signal }) => {
+  router.rpc(AllocationService.method.allocate, async (message, { values }) => {
     const c = values.get(HONO_CONTEXT) as Context<AppEnv>;
     const answer = await answerRpc(host, message, () => ({
       ...httpCall(c),
-      signal,
       caller: identify(host.settings, "allocate", c.req.header("authorization"), c.env.peer),
     }));
     if ("response" in answer) return answer.response;

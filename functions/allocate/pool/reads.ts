@@ -109,7 +109,9 @@ export class Reads {
   /** The first node of these servers that has not been read lately. */
   unreadNode(selector: Selector, servers: readonly Candidate[]): string | undefined {
     const nodes = new Set(servers.map(({ status }) => status.nodeName ?? ""));
-    return nodes.values().find((node) => Date.now() - (this.#nodesRead.get(nodeKey(selector, node)) ?? 0) > TRUSTED_FOR_MS);
+    return nodes
+      .values()
+      .find((node) => Date.now() - (this.#nodesRead.get(nodeKey(selector, node)) ?? 0) > TRUSTED_FOR_MS);
   }
 
   async #steering(kube: Kube): Promise<boolean> {

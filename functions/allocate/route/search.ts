@@ -1,10 +1,13 @@
 import type { Allocation } from "../../../shared/resources/allocation.ts";
 import { Refusal } from "../../refusal.ts";
 import type { Attempt, Destination } from "./destination.ts";
-import { SLOW_MS } from "./site.ts";
 
 /** Tries each destination in turn, moving on only while no claim is in doubt. Undefined if every one is full. */
-export async function search(destinations: readonly Destination[], attempt: Attempt): Promise<Allocation | undefined> {
+export async function search(
+  destinations: readonly Destination[],
+  attempt: Attempt,
+  patienceMs: number,
+): Promise<Allocation | undefined> {
   const { effort } = attempt;
   const sick = new Set(destinations.filter((destination) => destination.isSick(effort)));
   const turns = destinations
@@ -12,7 +15,7 @@ export async function search(destinations: readonly Destination[], attempt: Atte
     .map((destination, at) => ({ destination, isHurried: at < destinations.length - 1 }));
   const failures = new Map<Destination, Refusal>();
   for (const { destination, isHurried } of turns) {
-    effort.patientUntil = isHurried ? Math.min(effort.endsAt, Date.now() + SLOW_MS) : effort.endsAt;
+    effort.patientUntil = isHurried ? Math.min(effort.endsAt, Date.now() + patienceMs) : effort.endsAt;
     try {
       const allocation = await destination.allocate(attempt);
       if (allocation) return allocation;

@@ -14,8 +14,6 @@ import { FROM_CACHE } from "../pool/reads.ts";
 import { Stock } from "../stock.ts";
 import type { Attempt, Destination } from "./destination.ts";
 
-/** How long a cluster may take before another is tried. */
-export const SLOW_MS = 700;
 const MOST_AT_ONCE = 64;
 const MOST_QUEUED = 512;
 const MOST_NAMESPACES = 1000;
@@ -61,7 +59,7 @@ export class Site implements Destination {
       this.#sickness = { probedAt: Date.now() };
       const query = { namespace: this.#host.settings.systemNamespace, limit: 1 };
       const probe = this.cluster.kube
-        .with({ budget, timeoutMs: SLOW_MS })
+        .with({ budget, timeoutMs: this.#host.settings.patienceMs })
         .page(GAME_SERVERS, { ...query, ...FROM_CACHE });
       const recover = () => {
         this.#sickness = undefined;
@@ -77,7 +75,7 @@ export class Site implements Destination {
     const fallSick = () => {
       this.#sickness ??= { probedAt: Date.now() };
     };
-    const slow = this.#host.clusters.length > 1 ? setTimeout(fallSick, SLOW_MS) : undefined;
+    const slow = this.#host.clusters.length > 1 ? setTimeout(fallSick, this.#host.settings.patienceMs) : undefined;
     try {
       for (let retry = 0; ; retry++) {
         try {

@@ -1,0 +1,55 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Pool } from "./pool.ts";
+import { rank } from "./rank.ts";
+
+const servers = fc.array(
+  fc.record({
+    node: fc.constantFrom("a", "b", "c", "d"),
+    state: fc.constantFrom("Ready", "Ready", "Allocated", "Shutdown"),
+    fleet: fc.constantFrom("x", "y"),
+    room: fc.integer({ min: 0, max: 3 }),
+  }),
+  { maxLength: 40, size: "max" },
+);
+
+function poolOf(all) {
+  const pool = new Pool();
+  for (const [at, { node, state, fleet, room }] of all.entries()) {
+    const metadata = { name: String(at), labels: { "agones.dev/fleet": fleet } };
+    const status = { nodeName: node, counters: { slots: { count: 0, capacity: room } } };
+    // The older version comes last, and must not win over a live one.
+    pool.put({ metadata: { ...metadata, resourceVersion: "9" }, status: { ...status, state: "Ready" } });
+    pool.put({ metadata: { ...metadata, resourceVersion: "11" }, status: { ...status, state } });
+    if (state !== "Shutdown") pool.put({ metadata: { ...metadata, resourceVersion: "10" }, status: {} });
+  }
+  return pool;
+}
+
+test.each([
+  ["Packed", { matchLabels: { "agones.dev/fleet": "x" } }],
+  ["Packed", { matchExpressions: [{ key: "agones.dev/fleet", operator: "In", values: ["x"] }] }],
+  ["Distributed", { matchExpressions: [{ key: "agones.dev/fleet", operator: "NotIn", values: ["y"] }] }],
+])("the servers that %s ranks first are as good as any: %j", (scheduling, labels) => {
+  const property = fc.property(servers, (all) => {
+    const load = (node, state) => all.filter((each) => each.node === node && each.state === state).length;
+    const merit = ({ node, room }) =>
+      (scheduling === "Packed" ? load(node, "Allocated") * 10_000 + load(node, "Ready") * 100 : 0) - room;
+    const free = all.filter(({ state, fleet }) => state === "Ready" && fleet === "x");
+    const request = { scheduling, priorities: [{ type: "Counter", key: "slots", order: "Ascending" }] };
+    const { servers, equals } = rank(poolOf(all), request, { ...labels, gameServerState: "Ready" }, 1, new Set());
+    expect(equals > 0).toBe(free.length > 0);
+    for (const { metadata } of servers.slice(0, equals)) {
+      expect(free).toContain(all[metadata.name]);
+      expect(merit(all[metadata.name])).toBe(Math.max(...free.map(merit)));
+    }
+  });
+  fc.assert(property, { seed: 2 });
+});
+
+test("Distributed draws every server about equally", () => {
+  const pool = poolOf(["a", "b", "b", "b"].map((node) => ({ node, state: "Ready", fleet: "x", room: 0 })));
+  const draw = () => rank(pool, { scheduling: "Distributed" }, { gameServerState: "Ready" }, 1, new Set()).servers[0];
+  const onA = Array.from({ length: 4000 }, draw).filter(({ status }) => status.nodeName === "a").length;
+  expect(Math.abs(onA - 1000)).toBeLessThan(200);
+});

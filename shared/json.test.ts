@@ -1,0 +1,58 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { add, INT64_MAX, INT64_MIN, toInt64 } from "./int64.ts";
+import { canonicalJson, parseJson, stringifyJson } from "./json.ts";
+
+const int64 = fc.bigInt({ min: INT64_MIN, max: INT64_MAX }).map(toInt64);
+const { value } = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 3 },
+    fc.oneof(
+      int64,
+      int64.map((n) => `:${n}`),
+      fc.string({ unit: "grapheme" }),
+      fc.boolean(),
+      fc.constant(null),
+      fc.constant(0.1234567890123456),
+    ),
+    fc.array(tie("value"), { maxLength: 4 }),
+    fc.dictionary(fc.string(), tie("value"), { maxKeys: 4, noNullPrototype: true }),
+  ),
+}));
+
+test("every digit survives a round trip, whatever the spacing", () => {
+  const property = fc.property(value, (given) => {
+    expect(parseJson(stringifyJson(given))).toEqual(given);
+    expect(parseJson(` [\r\n\t${stringifyJson(given)} ]`)).toEqual([given]);
+  });
+  fc.assert(property, { seed: 3, numRuns: 500 });
+});
+
+test("mangled text is refused exactly when JSON.parse refuses it", () => {
+  const refuses = (parse, text) => {
+    try {
+      parse(text);
+      return false;
+    } catch {
+      return true;
+    }
+  };
+  const property = fc.property(value, fc.nat(), fc.constantFrom("", "e", ".", "-", '"', ",", "0"), (given, at, put) => {
+    const text = stringifyJson(given);
+    const mangled = text.slice(0, at % text.length) + put + text.slice((at % text.length) + 1);
+    expect(refuses(parseJson, mangled)).toBe(refuses(JSON.parse, mangled));
+  });
+  fc.assert(property, { seed: 4, numRuns: 500 });
+});
+
+test("sums are exact, and saturate", () => {
+  const property = fc.property(int64, int64, (a, b) => {
+    const sum = BigInt(a) + BigInt(b);
+    expect(add(a, b)).toBe(toInt64(sum > INT64_MAX ? INT64_MAX : sum < INT64_MIN ? INT64_MIN : sum));
+  });
+  fc.assert(property, { seed: 5 });
+});
+
+test("canonical text ignores the order of keys", () => {
+  expect(canonicalJson({ b: [{ d: 1, c: INT64_MAX }], a: 1 })).toBe('{"a":1,"b":[{"c":9223372036854775807,"d":1}]}');
+});
