@@ -1,0 +1,73 @@
+import { type Logger, messageOf } from "../../../shared/log.ts";
+import type { Settings } from "../../../shared/settings/settings.ts";
+import { sleep } from "../../../shared/time.ts";
+import type { Metrics } from "./metrics.ts";
+import type { Family } from "./series.ts";
+
+const CUMULATIVE = 2;
+const TIMEOUT_MS = 5000;
+
+const nanoseconds = (ms: number) => `${ms}000000`;
+const attributes = (pairs: [string, string][]) => pairs.map(([key, stringValue]) => ({ key, value: { stringValue } }));
+
+function toMetric(family: Family, now: number) {
+  const { name, help: description, buckets: explicitBounds } = family.definition;
+  const dataPoints = [...family.series.values()].map((series) => ({
+    attributes: attributes(family.labelsOf(series)),
+    startTimeUnixNano: nanoseconds(series.since),
+    timeUnixNano: nanoseconds(now),
+    ...(explicitBounds
+      ? { explicitBounds, bucketCounts: series.counts, count: series.counts.reduce((a, b) => a + b), sum: series.value }
+      : { asDouble: series.value }),
+  }));
+  const data = { aggregationTemporality: CUMULATIVE, dataPoints };
+  return { name, description, ...(explicitBounds ? { histogram: data } : { sum: { ...data, isMonotonic: true } }) };
+}
+
+interface Sender {
+  settings: Settings;
+  metrics: Metrics;
+  log: Logger;
+}
+
+/**
+ * Sends an isolate's totals by OTLP, since no scrape can reach every isolate. They are cumulative under the isolate's
+ * own id, so a push that is lost is made good by the next.
+ */
+export class OtlpPusher {
+  readonly #sender: Sender;
+  readonly #route: { fetch: typeof fetch };
+  readonly #instance = crypto.randomUUID();
+  #dueAt = 0;
+
+  constructor(sender: Sender, route: { fetch: typeof fetch }) {
+    this.#sender = sender;
+    this.#route = route;
+  }
+
+  /** Call it after each request, under `waitUntil`: an isolate has no timer that outlives its requests. */
+  async pushSoon(): Promise<void> {
+    const { otlpUrl, otlpHeaders, otlpResource, otlpSeconds } = this.#sender.settings;
+    if (Date.now() < this.#dueAt) return;
+    this.#dueAt = Date.now() + otlpSeconds * 1000;
+    await sleep(otlpSeconds * 1000);
+    const recorded = this.#sender.metrics.families.filter(({ series }) => series.size > 0);
+    if (recorded.length === 0) return;
+    const resource = { "service.name": "berth", ...otlpResource, "service.instance.id": this.#instance };
+    const scopeMetrics = [{ metrics: recorded.map((family) => toMetric(family, Date.now())) }];
+    const resourceMetrics = [{ resource: { attributes: attributes(Object.entries(resource)) }, scopeMetrics }];
+    try {
+      const reply = await this.#route.fetch(otlpUrl, {
+        method: "POST",
+        headers: { ...otlpHeaders, "content-type": "application/json" },
+        body: JSON.stringify({ resourceMetrics }),
+        redirect: "manual",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      await reply.body?.cancel();
+      if (!reply.ok) throw new Error(`the collector answered ${reply.status}`);
+    } catch (error) {
+      this.#sender.log.warning("metrics were not pushed", { error: messageOf(error) });
+    }
+  }
+}
