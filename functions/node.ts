@@ -8,11 +8,13 @@ import { readSettings } from "../shared/settings/settings.ts";
 import { sleep } from "../shared/time.ts";
 import { createApp } from "./app.ts";
 import type { Host } from "./host.ts";
+import { runAutoscalers } from "./node/autoscalers.ts";
 import { allocatorDoor, openExtensions, openProbes, type Site } from "./node/doors.ts";
 import type { Listening } from "./node/listener.ts";
 import { openLog } from "./node/logs.ts";
 import { servePing } from "./node/ping.ts";
 import { callRemoteAllocator } from "./node/remote.ts";
+import type { FetchTrusting } from "./reconcile/autoscale/download.ts";
 import { standBy } from "./reconcile/standby.ts";
 
 type Door = "probes" | "extensions" | "http" | "grpc" | "ping";
@@ -27,7 +29,11 @@ export interface Serving {
 const NODE_LIMITS = { requests: Number.POSITIVE_INFINITY, pending: 64 };
 
 /** Runs the app on Node. `environment` holds the settings of both hosts, and those in settings/host.ts. */
-export async function serve(environment: Readonly<Record<string, unknown>>, connection: Connection): Promise<Serving> {
+export async function serve(
+  environment: Readonly<Record<string, unknown>>,
+  connection: Connection,
+  fetchTrusting: FetchTrusting,
+): Promise<Serving> {
   const common = readSettings(environment);
   const settings = readDeclared(HOST_SETTINGS, environment);
   if (common.clusters.length > 1) throw new SettingsError("CLUSTERS: the Node host serves its own cluster only");
@@ -87,6 +93,7 @@ export async function serve(environment: Readonly<Record<string, unknown>>, conn
 
   const identity = settings.identity || `${hostname()}-${process.pid}`;
   if (roles.includes("reconciler")) waitUntil(standBy(host, identity, leaving.signal));
+  if (roles.includes("autoscaler")) waitUntil(runAutoscalers(host, identity, leaving.signal, fetchTrusting));
 
   const ports = Object.fromEntries(Object.entries(doors).map(([name, { port }]) => [name, port]));
   log.info("serving", { roles, ports });

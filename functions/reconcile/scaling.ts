@@ -1,5 +1,4 @@
 import type { Capacities } from "../../shared/capacity.ts";
-import type { Budget } from "../../shared/kube/budget.ts";
 import type { Notice } from "../../shared/kube/events.ts";
 import type { AutoscalerStatus, FleetAutoscaler } from "../../shared/resources/autoscaler.ts";
 import type { Fleet, FleetStatus } from "../../shared/resources/fleet.ts";
@@ -11,6 +10,8 @@ export interface FleetView {
   fleet: Fleet;
   /** Counted from the servers just now; the stored status lags. */
   status: FleetStatus;
+  /** How many of `status.replicas` are Unhealthy, and so about to go. */
+  unhealthy?: number;
   /** The servers that are not leaving, in scale-down order. It sorts. List values keep only their length. */
   scaleDownOrder(): readonly (Capacities & { state?: GameServerState })[];
 }
@@ -31,13 +32,4 @@ export interface ScalePlan {
 /** Lives for one tick. `plan` is called whenever the autoscaler, its fleet or one of its servers changes. */
 export interface Autoscaling {
   plan(autoscaler: FleetAutoscaler, fleet: FleetView | undefined, now: number): ScalePlan;
-}
-
-/** What calls that run beside the passes need. */
-export interface ScalingScope {
-  budget: Budget;
-  /** Aborts when the tick ends. */
-  signal: AbortSignal;
-  /** Has the autoscaler planned again. */
-  wake(autoscaler: FleetAutoscaler): void;
 }

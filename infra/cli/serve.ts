@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { serve } from "../../functions/node.ts";
 import { HOST_SETTINGS } from "../../shared/settings/host.ts";
 import { SETTINGS } from "../../shared/settings/settings.ts";
+import { httpFetch } from "../connect/http-fetch.ts";
 import { connectInCluster } from "../connect/in-cluster.ts";
 
 const DECLARED = Object.values({ ...HOST_SETTINGS, ...SETTINGS });
@@ -28,7 +29,7 @@ export async function run(args: string[]): Promise<void> {
   const { kubeconfig } = command.parse(args, { from: "user" }).opts();
 
   const told = new Promise((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
-  const serving = await serve(environment, await connect(kubeconfig));
+  const serving = await serve(environment, await connect(kubeconfig), (ca) => httpFetch({ ca }));
   await told;
   await serving.close();
 }

@@ -1,11 +1,11 @@
 import type { V1Container } from "@kubernetes/client-node";
 import * as z from "zod";
 import { type Cause, forbidden, invalid, notSupported, required } from "../causes.ts";
-import { DEFAULT_PORT_RANGE } from "../defaults/gameserver.ts";
 import { own } from "../json.ts";
 import { ANNOTATION } from "../names.ts";
 import { compareQuantities } from "../quantity.ts";
 import type { GameServer, GameServerSpec } from "../resources/gameserver.ts";
+import { portRanges } from "../settings/pods.ts";
 import { autopilotCauses } from "./autopilot.ts";
 import { metadataCauses, nameCauses, type Rules } from "./rules.ts";
 
@@ -34,7 +34,7 @@ function* portCauses(spec: GameServerSpec, field: string, rules: Rules): Generat
   const pod = spec.template.spec;
   const sidecars = pod?.initContainers?.filter(({ restartPolicy }) => restartPolicy === "Always");
   const running = new Set([...(pod?.containers ?? []), ...(sidecars ?? [])].map(({ name }) => name));
-  const ranges = [DEFAULT_PORT_RANGE, ...Object.keys(rules.additionalPortRanges)];
+  const ranges = [...portRanges(rules).keys()];
   for (const [index, { portPolicy, containerPort, hostPort, container, range }] of (spec.ports ?? []).entries()) {
     const port = `${field}[${index}]`;
     const drawn = portPolicy === "Dynamic" || portPolicy === "Passthrough";

@@ -4,7 +4,7 @@ import type { Settings } from "../settings/settings.ts";
 import { MAX_LABEL_LENGTH } from "../syntax.ts";
 
 /** What validity depends on, besides the object. Clients rely on each cause's type, field and place in the list. */
-export interface Rules extends Pick<Settings, "gates" | "additionalPortRanges"> {
+export interface Rules extends Pick<Settings, "gates" | "minPort" | "maxPort" | "additionalPortRanges"> {
   autopilot: boolean;
   now: number;
 }

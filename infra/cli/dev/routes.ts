@@ -3,6 +3,7 @@ import { serve } from "../../../functions/node.ts";
 import { KubeError } from "../../../shared/kube/errors.ts";
 import type { Stored } from "../../../shared/kube/objects.ts";
 import type { GameServer } from "../../../shared/resources/gameserver.ts";
+import { httpFetch } from "../../connect/http-fetch.ts";
 import { connectWithToken, HOST_ACCOUNT, requestToken } from "../../local/access.ts";
 import type { Manifest } from "../../local/chart.ts";
 import { HOST_SERVICE, writePrivate } from "../../local/credentials.ts";
@@ -90,7 +91,7 @@ export async function startHost(cluster: DevCluster, session: Session, settings:
     KEY_FILE: writePrivate(join(dir, "host.key"), credentials.serving.key),
   };
   const { connection } = connectWithToken(cluster, await requestToken(cluster.kube, HOST_ACCOUNT));
-  const { ports, close } = await serve(environment, connection);
+  const { ports, close } = await serve(environment, connection, (ca) => httpFetch({ ca }));
   defer(close);
   if (!ports.extensions) return;
   await addRoutes(cluster, session, aggregatedApiAt(cluster.chart, ports.extensions, credentials.ca));
