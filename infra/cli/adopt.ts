@@ -51,24 +51,30 @@ interface Options {
   dryRun?: boolean;
 }
 
+// Uninstalling would take its rights away while it still drains.
+const retire = (allocator: string, namespace: string) =>
+  `kubectl delete deployment ${allocator} -n ${namespace} --cascade=foreground`;
+
 function wayIn({ namespace, agonesRelease, berthRelease }: Options): string[] {
-  const release = `${berthRelease} infra/chart -n ${namespace} --server-side=false --wait -f values.yaml --set berth.image.registry=REGISTRY`;
+  // A client-side install would adopt the CRDs and the APIService without changing them.
+  const flags = "--force-conflicts --wait -f values.yaml --set berth.image.registry=$REGISTRY";
+  const release = `${berthRelease} infra/chart -n ${namespace} ${flags}`;
   return [
     `helm get values ${agonesRelease} -n ${namespace} -o yaml > values.yaml`,
     `helm install ${release} --set agones.registerWebhooks=false,agones.registerApiService=false`,
     `helm upgrade ${release}`,
+    retire("agones-allocator", namespace),
     `helm uninstall ${agonesRelease} -n ${namespace}`,
-    `berth doctor --namespace ${namespace}`,
   ];
 }
 
 async function wayBack(kube: Kube, { namespace, agonesRelease, berthRelease }: Options): Promise<string[]> {
-  const steps = [
-    `helm install ${agonesRelease} agones/agones -n ${namespace} --server-side=false --wait -f values.yaml`,
-    `helm uninstall ${berthRelease} -n ${namespace}`,
-  ];
+  const flags = "--server-side=false --take-ownership --wait -f values.yaml";
+  const install = `helm install ${agonesRelease} agones/agones -n ${namespace} ${flags}`;
+  const uninstall = `helm uninstall ${berthRelease} -n ${namespace}`;
   // Agones cannot be installed while Berth has a Deployment of this name.
-  return (await kube.get(DEPLOYMENTS, { namespace, name: "agones-allocator" })) ? steps.reverse() : steps;
+  const clashes = await kube.get(DEPLOYMENTS, { namespace, name: "agones-allocator" });
+  return clashes ? [`${uninstall} --wait`, install] : [install, retire("berth-allocator", namespace), uninstall];
 }
 
 export async function run(args: string[]): Promise<number> {

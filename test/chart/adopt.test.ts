@@ -40,6 +40,18 @@ function standIn() {
   const objects = [
     ...[FLEETS, SETS].map(definition),
     ...["agones-controller", "agones-allocator"].map(deployment),
+    {
+      apiVersion: "apiregistration.k8s.io/v1",
+      kind: "APIService",
+      metadata: { name: "v1.allocation.agones.dev" },
+      spec: {
+        group: "allocation.agones.dev",
+        version: "v1",
+        groupPriorityMinimum: 1000,
+        versionPriority: 15,
+        service: { namespace, name: "agones-controller-service" },
+      },
+    },
     { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "agones-sdk", namespace: "default" } },
     {
       apiVersion: "v1",
@@ -65,6 +77,24 @@ const LASTING = ["fleet/duel", "sa/agones-sdk", "secret/allocator-client.default
 const lasting = () => cluster.kubectl(["get", ...LASTING, "-n", "default", "-o", "jsonpath={..uid} {.items[*].data}"]);
 const deployments = async () => (await kube.list(DEPLOYMENTS)).items.map(({ metadata }) => metadata.name);
 
+/** Who serves the aggregated API, and the type of a fleet's spec, which only Berth's definition has here. */
+async function served() {
+  const path = "{.items[0].spec.service.name} {.items[1]..openAPIV3Schema.properties.spec.type}";
+  const objects = ["apiservice/v1.allocation.agones.dev", "crd/fleets.agones.dev"];
+  return (await cluster.kubectl(["get", ...objects, "-o", `jsonpath=${path}`])).trim();
+}
+
+/** Runs the Helm commands that adopt printed. No pod runs here, so nothing is waited for. */
+async function follow({ text }, agones) {
+  const values = join(cluster.dir, "values.yaml");
+  writeFileSync(values, "");
+  const paths = { "infra/chart": CHART, "agones/agones": agones, "values.yaml": values };
+  for (const [, command] of text.matchAll(/^ {2}helm ((?:install|upgrade|uninstall) .*)$/gm)) {
+    const words = command.replace(" --wait", "").replace("$REGISTRY", "r.test").split(" ");
+    await helm(...words.map((word) => paths[word] ?? word));
+  }
+}
+
 test("adoption checks first, survives uninstalling the old release, and can be reversed", async () => {
   expect((await adopt()).text).toContain('there is no Helm release "agones"');
   const agones = standIn();
@@ -81,20 +111,17 @@ test("adoption checks first, survives uninstalling the old release, and can be r
   await kube.patch(DEPLOYMENTS, { namespace, name: "agones-controller" }, { spec: { replicas: 0 } });
   const ownerReferences = [{ apiVersion: "agones.dev/v1", kind: "Fleet", name: "duel", uid: duel.metadata.uid }];
   await kube.create(SETS, { metadata: { namespace: "default", name: "duel-1", ownerReferences }, spec: duel.spec });
-  expect(await adopt("--dry-run")).toMatchObject({ status: 0, text: expect.stringContaining("Would hand 4 objects") });
+  expect(await adopt("--dry-run")).toMatchObject({ status: 0, text: expect.stringContaining("Would hand 5 objects") });
   expect(await record()).toEqual(untouched);
 
-  expect((await adopt()).status).toBe(0);
-  const values = "berth.image.registry=r.test,agones.registerWebhooks=false,agones.registerApiService=false";
-  await helm("install", "berth", CHART, "--server-side=false", "--set", values);
-  await helm("uninstall", "agones");
+  await follow(await adopt(), agones);
   expect(await lasting()).toBe(before);
   expect(await cluster.kubectl(["get", "configmaps", "-n", namespace])).not.toContain("hook-ran");
   expect(await deployments()).toEqual(["berth-allocator", "berth-controller", "berth-extensions", "berth-ping"]);
+  expect(await served()).toBe("berth-extensions object");
 
-  expect((await adopt("--back")).text).toMatch(/helm install agones[\s\S]*helm uninstall berth/);
-  await helm("install", "agones", agones, "--server-side=false");
-  await helm("uninstall", "berth");
+  await follow(await adopt("--back"), agones);
   expect(await lasting()).toBe(before);
   expect(await deployments()).toEqual(["agones-allocator", "agones-controller"]);
+  expect(await served()).toBe("agones-controller-service");
 });

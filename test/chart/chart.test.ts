@@ -1,0 +1,161 @@
+import { X509Certificate } from "node:crypto";
+import { describe, expect, test } from "vitest";
+import { DEPLOYMENTS } from "../../infra/cli/cluster.ts";
+import { HOST_ACCOUNT, WORKER_ACCOUNT } from "../../infra/local/access.ts";
+import { CONFIG_MAPS, GAME_SERVERS, PODS, SECRETS } from "../../shared/kube/kinds.ts";
+import { parseManifests } from "../../shared/manifests.ts";
+import { readDeclared } from "../../shared/settings/declare.ts";
+import { HOST_SETTINGS } from "../../shared/settings/host.ts";
+import { readSettings, SETTINGS } from "../../shared/settings/settings.ts";
+import { eventually, gameServer, seedServers, useCluster } from "../support/index.ts";
+import { berth, CHART, helmOn } from "./tools.ts";
+
+const cluster = await useCluster({ install: false, controllers: false });
+const { kube } = cluster;
+const helm = helmOn(cluster.kubeconfig);
+const namespace = "agones-system";
+// No pod runs here, so nothing would answer the webhooks or the aggregated API.
+const VALUES =
+  "berth.image.registry=r.test,berth.mode=edge,agones.registerWebhooks=false,agones.registerApiService=false";
+const install = (more) =>
+  helm("upgrade", "--install", "berth", CHART, "--create-namespace", "--set", `${VALUES},${more}`);
+await install("gameservers.maxPort=9000,agones.controller.persistentLogsSizeLimitMB=2000000");
+
+const render = async (values) =>
+  parseManifests(await helm("template", "berth", CHART, "--set", `berth.image.registry=r.test,${values}`), "chart");
+const refused = (write, cause) =>
+  expect(write).rejects.toMatchObject({ status: 403, message: expect.stringContaining(cause) });
+const podOf = (namespace, name, serviceAccountName) => ({
+  metadata: { namespace, name },
+  spec: { serviceAccountName, containers: [{ name: "game", image: "game" }] },
+});
+
+describe("a sidecar's token", async () => {
+  const [own, other] = await eventually(() => seedServers(kube, "default", 2));
+  const account = { namespace: "default", name: "agones-sdk" };
+  const pod = await kube.create(PODS, podOf("default", own.metadata.name, account.name));
+  const sidecar = (await cluster.as(account, { pod: pod.metadata })).kube;
+  const write = (as, { metadata: { name } }, patch = { status: { state: "Shutdown" } }) =>
+    as.patch(GAME_SERVERS, { namespace: "default", name }, patch);
+
+  test("writes its own GameServer and no other", async () => {
+    await eventually(() => refused(write(sidecar, other), "its own pod"));
+    expect((await write(sidecar, own)).status.state).toBe("Shutdown");
+  });
+
+  test("writes none if it is not bound to a pod", async () => {
+    await refused(write((await cluster.as(account)).kube, own), "its own pod");
+  });
+
+  test("cannot change the spec, create or delete", async () => {
+    await refused(write(sidecar, own, { spec: { template: { spec: { hostPID: true } } } }), "spec");
+    await refused(sidecar.create(GAME_SERVERS, gameServer("default", "more")), "cannot create");
+    await refused(sidecar.delete(GAME_SERVERS, other.metadata), "cannot delete");
+  });
+});
+
+describe("Secrets", () => {
+  const named = { namespace: "default", name: "allocator-client.default" };
+  const other = { namespace, name: "allocator-tls" };
+
+  test("are closed to the Worker, which cannot mount the system's either", async () => {
+    const worker = (await cluster.as(WORKER_ACCOUNT)).kube;
+    for (const ref of [named, other]) await refused(worker.get(SECRETS, ref), "cannot get");
+    await refused(worker.list(SECRETS), "cannot list");
+    await refused(worker.create(PODS, podOf(namespace, "misplaced", "berth-host")), "system namespace");
+  });
+
+  test("are open to the Node host only by name", async () => {
+    const host = (await cluster.as(HOST_ACCOUNT)).kube;
+    expect(await host.get(SECRETS, named)).toHaveProperty(["data", "tls.key"]);
+    await refused(host.get(SECRETS, other), "cannot get");
+    await refused(host.list(SECRETS), "cannot list");
+  });
+
+  test("are all closed when none is named", async () => {
+    const roles = (await render("berth.allocationSecrets=null")).filter(({ kind }) => kind.endsWith("Role"));
+    expect(roles.flatMap(({ rules }) => rules).flatMap(({ resources }) => resources)).not.toContain("secrets");
+  });
+});
+
+test("every variable that the chart sets is a setting, with a value that the host takes", async () => {
+  const { data } = await kube.get(CONFIG_MAPS, { namespace, name: "berth-settings" });
+  expect(readSettings(data)).toMatchObject({ maxPort: 9000, sidecarImage: "r.test/berth-sidecar:0.1.0" });
+  const declared = Object.values({ ...SETTINGS, ...HOST_SETTINGS }).map(({ variable }) => variable);
+  const { items } = await kube.list(DEPLOYMENTS);
+  expect(items).toHaveLength(4);
+  for (const { spec } of items) {
+    const own = Object.fromEntries(spec.template.spec.containers[0].env.map(({ name, value }) => [name, value]));
+    expect(Object.keys({ ...data, ...own }).filter((name) => !declared.includes(name))).toEqual([]);
+    expect(readDeclared(HOST_SETTINGS, own).drainSeconds).toBe(10);
+  }
+});
+
+test("its pods meet the restricted Pod Security Standard", async () => {
+  await cluster.kubectl(["label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted"]);
+  await eventually(() =>
+    refused(kube.create(PODS, podOf(namespace, `lax-${Date.now()}`, "berth-host")), "PodSecurity"),
+  );
+  for (const { metadata, spec } of (await kube.list(DEPLOYMENTS)).items) {
+    await kube.create(PODS, { metadata: { namespace, name: metadata.name }, spec: spec.template.spec });
+  }
+});
+
+test("the allocator's ports can be split, and cert-manager can issue the certificates", async () => {
+  const objects = await render("agones.allocator.service.grpc.port=9443,berth.certManager.enabled=true");
+  const find = (kind, name) => objects.find((each) => each.kind === kind && each.metadata.name === name);
+  expect(find("Service", "agones-allocator").spec.ports.map(({ port }) => port)).toEqual([443, 9443]);
+  expect(find("Secret", "berth-extensions")).toBeUndefined();
+  expect(find("Certificate", "berth-extensions").spec.dnsNames).toEqual(["berth-extensions.agones-system.svc"]);
+  expect(find("APIService", "v1.allocation.agones.dev").metadata.annotations).toEqual({
+    "cert-manager.io/inject-ca-from": "agones-system/berth-extensions-ca",
+  });
+});
+
+test("doctor names each thing that is wrong, and how to mend it", async () => {
+  await cluster.kubectl(["delete", "rolebinding", "agones-sdk-access", "--namespace", "default"]);
+  const { status, text } = await berth("doctor", "--kubeconfig", cluster.kubeconfig, "--wait", "0");
+  const failed = [...text.matchAll(/^FAIL {2}([^:]+):.*\n +To mend it, \w/gm)].map((match) => match[1]);
+  expect(failed, text).toEqual([
+    "Pods",
+    "Services",
+    "Game namespaces",
+    "Admission",
+    "Allocation API",
+    "Reconciler",
+    "Game server",
+  ]);
+  expect(status).toBe(1);
+  expect((await kube.list(GAME_SERVERS)).items).toHaveLength(2);
+});
+
+test("an upgrade keeps every certificate but the one whose names change", async () => {
+  const read = async () => {
+    const { items } = await kube.list(SECRETS, { labelSelector: "app=berth" });
+    return Object.fromEntries(items.map(({ metadata, data }) => [metadata.name, data]));
+  };
+  const before = await read();
+  await install("berth.allocatorHosts={allocator.test,192.0.2.1}");
+  const after = await read();
+  const changed = Object.keys(before).filter((name) => JSON.stringify(before[name]) !== JSON.stringify(after[name]));
+  expect(changed).toEqual(["allocator-tls", "allocator-tls-ca"]);
+  const certificate = new X509Certificate(atob(after["allocator-tls"]["tls.crt"]));
+  expect([certificate.checkHost("allocator.test"), certificate.checkIP("192.0.2.1")]).toEqual([
+    "allocator.test",
+    "192.0.2.1",
+  ]);
+  await install("berth.allocatorHosts={allocator.test,192.0.2.1}");
+  expect(await read()).toEqual(after);
+});
+
+test("uninstalling leaves servers, their sidecars' rights and their disruption budget", async () => {
+  await helm("uninstall", "berth");
+  const left = await cluster.kubectl(["get", "sa,rolebinding,pdb,clusterrole", "-l", "app=berth", "-A", "-o", "name"]);
+  expect(
+    left
+      .trim()
+      .split("\n")
+      .map((line) => line.split("/")[1]),
+  ).toEqual(["agones-sdk", "agones-sdk-access", "agones-gameserver-safe-to-evict-false", "agones-sdk"]);
+  expect((await kube.list(GAME_SERVERS)).items).toHaveLength(2);
+});
