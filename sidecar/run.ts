@@ -102,6 +102,7 @@ export async function runSidecar(args: readonly string[], surroundings: Surround
           "health-port",
         ),
   });
+  session.start();
   await (local && options.timeout > 0 ? Promise.race([stopped, sleep(options.timeout * 1000)]) : stopped);
 
   // A classic sidecar gets SIGTERM together with the game, which still needs it. A native one gets it after.

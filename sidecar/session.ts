@@ -24,6 +24,7 @@ export class Session {
   readonly settings: SessionSettings;
   readonly outbox: Outbox;
   readonly health: Health;
+  readonly #store: Store;
   readonly #log: Logger;
   readonly #watchers = new Watchers<View>();
   readonly #reservation = new Reservation(() => this.ready());
@@ -35,6 +36,7 @@ export class Session {
 
   constructor(store: Store, settings: SessionSettings, log: Logger) {
     this.settings = settings;
+    this.#store = store;
     this.#log = log;
     this.outbox = new Outbox(store, settings.writeIntervalMs, log);
     this.health = new Health((failures, isUnhealthy) => {
@@ -42,7 +44,11 @@ export class Session {
       log.warning("a period passed without a health ping", { failures });
       if (isUnhealthy) this.#changeState({ state: "Unhealthy" });
     });
-    store.follow((server) => this.#observe(server));
+  }
+
+  /** Begins to read the server. Calls wait until it has been read. */
+  start(): void {
+    this.#store.follow((server) => this.#observe(server));
   }
 
   /** The stored server. */

@@ -1,14 +1,15 @@
 import { createServer, type Server as Listener } from "node:net";
 import { create, type DescMethod, type Message } from "@bufbuild/protobuf";
-import {
-  Server,
-  ServerCredentials,
-  type ServerReadableStream,
-  type ServerUnaryCall,
-  type ServerWritableStream,
-  type sendUnaryData,
-  type UntypedHandleCall,
+import type {
+  ServerReadableStream,
+  ServerUnaryCall,
+  ServerWritableStream,
+  sendUnaryData,
+  UntypedHandleCall,
 } from "@grpc/grpc-js";
+// The package's index also sets up its client side, which every pod would pay for at start.
+import { Server } from "@grpc/grpc-js/build/src/server.js";
+import { ServerCredentials } from "@grpc/grpc-js/build/src/server-credentials.js";
 import { messageOf } from "../../shared/log.ts";
 import { grpcMethod } from "../../shared/protocol/grpc-method.ts";
 import { SERVICES, type Service } from "../calls/service.ts";

@@ -43,7 +43,7 @@ export class Reports {
   readonly #log: Logger;
   readonly #inFlight = new Set<Promise<void>>();
   #allowance = NORMAL_BURST;
-  #refilledAt = performance.now();
+  #refilledAt = 0;
 
   constructor(store: Store, log: Logger) {
     this.#store = store;

@@ -78,6 +78,7 @@ export async function measureSidecar(cluster: TestCluster, command?: string[]) {
   const sdk = await sidecar.sdk();
   sdk.watchGameServer(Boolean, Boolean);
   await sdk.ready();
+  await sleep(1000);
   for (let second = 0; second < 3; second++) {
     sdk.health(Boolean);
     await sidecar.probe("/healthz");

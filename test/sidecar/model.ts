@@ -74,6 +74,7 @@ export function testAgainstModel({ kube }: TestCluster, namespace: string) {
     const log = createLogger("sidecar", "error");
     const store = new ClusterStore(unreliable(kube.connection, [...fates], watchLagMs, stragglers), ref, log);
     const session = new Session(store, { gates: parseGates(""), maxListItems: 1000, writeIntervalMs: 5 }, log);
+    session.start();
     const service = new Service(session, () => {});
     const call = (method, request = {}) =>
       service.call(method, create(method.input, request), () => new AbortController().signal);
