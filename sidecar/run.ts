@@ -12,8 +12,9 @@ import { type Options, readOptions, usage } from "./options.ts";
 import { Session } from "./session.ts";
 import type { Store } from "./store.ts";
 import { createGrpcServer } from "./transport/grpc.ts";
-import { createProbeServer, createRestServer } from "./transport/http.ts";
+import { createProbeServer } from "./transport/http.ts";
 import { MAX_CONNECTIONS } from "./transport/limits.ts";
+import { createRestServer } from "./transport/rest.ts";
 
 /** What differs between a pod and a terminal. */
 export interface Surroundings {

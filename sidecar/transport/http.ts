@@ -1,38 +1,53 @@
-import { createServer, type IncomingMessage, type RequestListener, type Server } from "node:http";
-import type { Service } from "../calls/service.ts";
+import { createServer, type IncomingMessage, type Server, type ServerOptions, type ServerResponse } from "node:http";
+import { TrieRouter } from "hono/router/trie-router";
+import { tryDecodeURIComponent } from "hono/utils/url";
+import { CODE, type Code, codeOf, SdkError } from "../errors.ts";
 import type { Health } from "../health.ts";
+import { encodeError } from "./json.ts";
 
-export const WATCH_PATH = "/watch/gameserver";
+export const JSON_TYPE = "application/json";
+const HTTP_STATUS: Record<Code, number> = { 1: 499, 2: 500, 3: 400, 5: 404, 8: 429, 12: 501 };
 
-const pathOf = ({ url = "" }: IncomingMessage) => url.split("?", 1)[0];
+/** `name` is the path's parameter of that name, if it has one. */
+export type Handler = (request: IncomingMessage, response: ServerResponse, name: string) => void | Promise<void>;
+export type Route = [verb: string, path: string, handle: Handler];
 
-/** The REST port, not yet listening. What serves it loads on first use, so a gRPC game never pays its memory. */
-export function createRestServer(service: Service): Server {
-  let listener: Promise<RequestListener> | undefined;
-  const options = {
-    // A health body may stream for the life of the game, and a connection closed for idling races the next ping.
-    requestTimeout: 0,
-    keepAliveTimeout: 0,
-    headersTimeout: 60_000,
-    requireHostHeader: false,
-    // Some HTTP clients offer h2c with every request, and must get an ordinary answer.
-    shouldUpgradeCallback: (request: IncomingMessage) =>
-      pathOf(request) === WATCH_PATH && request.headers.upgrade?.toLowerCase() === "websocket",
-  };
+export const pathOf = ({ url = "" }: IncomingMessage) => url.split("?", 1)[0] ?? "";
+
+export function answer(response: ServerResponse, status: number, body = "", type = JSON_TYPE): void {
+  response.writeHead(status, { "content-type": type, "content-length": Buffer.byteLength(body) }).end(body);
+}
+
+/**
+ * A server, not yet listening, on Hono's router alone. A whole app needs the web `Response`, and loading that costs
+ * a pod 3 MiB and doubles the time of its first call.
+ */
+export function serveRoutes(routes: readonly Route[], options: ServerOptions = {}): Server {
+  const router = new TrieRouter<Route>();
+  for (const route of routes) router.add("ALL", route[1], route);
   return createServer(options, async (request, response) => {
-    listener ??= import("./rest.ts").then(({ restListener }) => restListener(service));
-    (await listener)(request, response);
-  }).on("upgrade", async (request, socket, head) => {
-    socket.on("error", () => socket.destroy());
-    (await import("./websocket.ts")).watchOverWebSocket(service, request, socket, head);
+    try {
+      const [matches] = router.match("ALL", pathOf(request));
+      if (matches.length === 0) throw new SdkError("Not Found", CODE.notFound);
+      const match = matches.find(([[verb]]) => verb === request.method);
+      if (!match) throw new SdkError("Method Not Allowed", CODE.unimplemented);
+      const [[, , handle], { name = "" }] = match;
+      await handle(request, response, tryDecodeURIComponent(String(name)));
+    } catch (error) {
+      if (response.headersSent) response.destroy();
+      else answer(response, HTTP_STATUS[codeOf(error)], encodeError(error));
+    }
+    // What is left of the body stands before the connection's next request.
+    request.resume();
   });
 }
 
-/** The kubelet's two probes. Every pod gets them, so they do without Hono, whose `Response` costs 3 MiB. */
+/** The kubelet's two probes. */
 export function createProbeServer(health: Health): Server {
-  return createServer((request, response) => {
-    const path = pathOf(request);
-    response.statusCode = path === "/healthz" ? 200 : path !== "/gshealthz" ? 404 : health.probe() ? 200 : 500;
-    response.end(response.statusCode === 200 ? "ok" : "");
-  });
+  const report = (response: ServerResponse, isWell: boolean) =>
+    answer(response, isWell ? 200 : 500, isWell ? "ok" : "", "text/plain");
+  return serveRoutes([
+    ["GET", "/healthz", (_, response) => report(response, true)],
+    ["GET", "/gshealthz", (_, response) => report(response, health.probe())],
+  ]);
 }

@@ -1,30 +1,38 @@
-import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { DescMethod, JsonObject } from "@bufbuild/protobuf";
-import { getRequestListener, type HttpBindings } from "@hono/node-server";
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { type Context, Hono } from "hono";
 import { SDK as Alpha } from "../../shared/protocol/generated/sdk_alpha_pb.ts";
 import { SDK as Beta, ListSchema } from "../../shared/protocol/generated/sdk_beta_pb.ts";
 import { SDK as Stable } from "../../shared/protocol/generated/sdk_pb.ts";
 import type { Service } from "../calls/service.ts";
-import { CODE, type Code, codeOf, SdkError } from "../errors.ts";
-import { WATCH_PATH } from "./http.ts";
-import { decode, encode, encodeError, jsonObjects, watchLine } from "./json.ts";
+import { CODE, SdkError } from "../errors.ts";
+import type { View } from "../view.ts";
+import { answer, type Handler, JSON_TYPE, pathOf, type Route, serveRoutes } from "./http.ts";
+import { decode, encode, jsonObjects, watchLine } from "./json.ts";
 
-type Env = { Bindings: HttpBindings };
-/** Builds a call's request from the HTTP one. By default it is the body with the path's parameters. */
-type Shape = (body: JsonObject, name: string, c: Context<Env>) => JsonObject;
+/** Builds a call's request, where that is not simply the body. */
+type Shape = (body: JsonObject, name: string, request: IncomingMessage) => JsonObject;
 
-const JSON_TYPE = { "content-type": "application/json" };
-const HTTP_STATUS: Record<Code, number> = { 1: 499, 2: 500, 3: 400, 5: 404, 8: 429, 12: 501 };
+const WATCH_PATH = "/watch/gameserver";
+
+const SERVER_OPTIONS = {
+  // A health body may stream for the life of the game, and a connection closed for idling races the next ping.
+  requestTimeout: 0,
+  keepAliveTimeout: 0,
+  headersTimeout: 60_000,
+  requireHostHeader: false,
+  // Some HTTP clients offer h2c with every request, and must get an ordinary answer.
+  shouldUpgradeCallback: (request: IncomingMessage) =>
+    pathOf(request) === WATCH_PATH && request.headers.upgrade?.toLowerCase() === "websocket",
+};
 
 const named: Shape = (body, name) => ({ ...body, name });
 const beforeVerb: Shape = (body, name) => ({ ...body, name: name.slice(0, name.lastIndexOf(":")) });
 
 /** The mask is the query's, or else the fields that the body has. */
-const listUpdate: Shape = (body, name, c) => {
+const listUpdate: Shape = (body, name, { url = "" }) => {
+  const query = new URLSearchParams(url.split("?")[1]);
   const list = { ...body, name };
-  const mask = c.req.query("update_mask") || c.req.query("updateMask");
+  const mask = query.get("update_mask") || query.get("updateMask");
   const unknown = Object.keys(list).find((key) => !Object.hasOwn(ListSchema.field, key));
   if (!mask && unknown !== undefined) {
     throw new SdkError(
@@ -35,7 +43,7 @@ const listUpdate: Shape = (body, name, c) => {
   return { list, updateMask: mask || Object.keys(list).join() };
 };
 
-const ROUTES: [verb: string, path: string, method: DescMethod, shape?: Shape][] = [
+const CALLS: [verb: string, path: string, method: DescMethod, shape?: Shape][] = [
   ["POST", "/ready", Stable.method.ready],
   ["POST", "/allocate", Stable.method.allocate],
   ["POST", "/reserve", Stable.method.reserve],
@@ -64,51 +72,52 @@ const ROUTES: [verb: string, path: string, method: DescMethod, shape?: Shape][] 
 ];
 
 /** Stopping early must leave the socket whole, or the answer could not be sent. */
-const objectsIn = (incoming: IncomingMessage) => jsonObjects(incoming.iterator({ destroyOnReturn: false }));
+const objectsIn = (request: IncomingMessage) => jsonObjects(request.iterator({ destroyOnReturn: false }));
 
-async function firstObject(incoming: IncomingMessage): Promise<JsonObject> {
-  for await (const object of objectsIn(incoming)) return object;
+async function firstObject(request: IncomingMessage): Promise<JsonObject> {
+  for await (const object of objectsIn(request)) return object;
   return {};
 }
 
-function closing(outgoing: ServerResponse): AbortSignal {
+function closing(response: ServerResponse): AbortSignal {
   const closed = new AbortController();
-  if (outgoing.destroyed) closed.abort();
-  outgoing.once("close", () => closed.abort());
+  if (response.destroyed) closed.abort();
+  response.once("close", () => closed.abort());
   return closed.signal;
 }
 
-function refuse(error: unknown): Response {
-  return new Response(encodeError(error), { status: HTTP_STATUS[codeOf(error)], headers: JSON_TYPE });
+function callRoute(service: Service, [verb, path, method, shape]: (typeof CALLS)[number]): Route {
+  const handle: Handler = async (request, response, name) => {
+    const body = verb === "GET" ? {} : await firstObject(request);
+    const message = decode(method.input, shape?.(body, name, request) ?? body);
+    answer(response, 200, encode(method.output, await service.call(method, message, () => closing(response))));
+  };
+  return [verb, path, handle];
 }
 
-export function restListener(service: Service): RequestListener {
-  const app = new Hono<Env>();
-  for (const [verb, path, method, shape] of ROUTES) {
-    app.on(verb, path, async (c) => {
-      const body = verb === "GET" ? {} : await firstObject(c.env.incoming);
-      const request = decode(method.input, shape?.(body, c.req.param("name") ?? "", c) ?? body);
-      const response = await service.call(method, request, () => closing(c.env.outgoing));
-      return new Response(encode(method.output, response), { headers: JSON_TYPE });
-    });
-  }
-  app.post("/health", async (c) => {
+/** The REST port, not yet listening. */
+export function createRestServer(service: Service): Server {
+  const health: Handler = async (request, response) => {
     let isEmpty = true;
-    for await (const _ of objectsIn(c.env.incoming)) {
+    for await (const _ of objectsIn(request)) {
       service.ping();
       isEmpty = false;
     }
-    return isEmpty ? c.body(null, 400) : c.body("{}", 200, JSON_TYPE);
-  });
-  app.get(WATCH_PATH, async ({ env: { outgoing } }) => {
-    outgoing.setHeader("content-type", JSON_TYPE["content-type"]);
-    const send = (line: string) => new Promise((sent) => outgoing.write(`${line}\n`, sent));
-    await service.watch((view) => send(watchLine(view)), closing(outgoing));
-    return RESPONSE_ALREADY_SENT;
-  });
-  for (const { path } of [...app.routes]) {
-    app.all(path, () => refuse(new SdkError("Method Not Allowed", CODE.unimplemented)));
-  }
-  app.notFound(() => refuse(new SdkError("Not Found", CODE.notFound))).onError(refuse);
-  return getRequestListener(app.fetch, { hostname: "localhost" });
+    answer(response, isEmpty ? 400 : 200, isEmpty ? "" : "{}");
+  };
+  const watch: Handler = (request, response) => {
+    request.resume();
+    response.setHeader("content-type", JSON_TYPE);
+    const send = (view: View) => new Promise((sent) => response.write(`${watchLine(view)}\n`, sent));
+    return service.watch(send, closing(response));
+  };
+  const calls = CALLS.map((call) => callRoute(service, call));
+  return serveRoutes([...calls, ["POST", "/health", health], ["GET", WATCH_PATH, watch]], SERVER_OPTIONS).on(
+    "upgrade",
+    async (request, socket, head) => {
+      socket.on("error", () => socket.destroy());
+      // Loaded on first use, as few games watch this way.
+      (await import("./websocket.ts")).watchOverWebSocket(service, request, socket, head);
+    },
+  );
 }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -32,6 +32,10 @@ async function raw({ httpPort }: Sidecar, request: string) {
 }
 
 const firstReply = async (socket) => String((await once(socket, "data"))[0]);
+
+test("the bundle is ASCII, as one other character has V8 hold all of it at two bytes each", ({ expect }) => {
+  expect(readFileSync(POD.at(-1), "utf8").match(/.{0,40}\P{ASCII}/u)?.[0]).toBeUndefined();
+});
 
 test.concurrent("the local server changes at once, and tells its watchers of counters and lists", async ({
   expect,
