@@ -1,5 +1,5 @@
 import type { Kube } from "../../shared/kube/client.ts";
-import { hasStatus, isStale } from "../../shared/kube/errors.ts";
+import { hasStatus, isInDoubt, isStale } from "../../shared/kube/errors.ts";
 import { GAME_SERVERS, NODES, SETS } from "../../shared/kube/kinds.ts";
 import type { Draft, Meta, Pod, Ref, Stored } from "../../shared/kube/objects.ts";
 import { messageOf } from "../../shared/log.ts";
@@ -75,12 +75,12 @@ export class Writer {
     return object;
   }
 
-  /** A conflict is answered by reading the object, so that the next plan differs even if the watch lags. */
+  /** A conflict or a lost reply is answered by reading the object, so that the next plan differs even if the watch lags. */
   async #write<T>(name: TableName, ref: Ref, write: Promise<T>): Promise<T> {
     try {
       return await write;
     } catch (error) {
-      if (isStale(error)) await this.#read(name, ref);
+      if (isStale(error) || isInDoubt(error)) await this.#read(name, ref);
       throw error;
     }
   }

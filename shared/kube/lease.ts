@@ -1,7 +1,7 @@
 import { type Logger, messageOf } from "../log.ts";
 import { type Clock, microTimestamp, sleep } from "../time.ts";
 import type { Kube } from "./client.ts";
-import { isStale, isTransient } from "./errors.ts";
+import { hasStatus, isStale, isTransient } from "./errors.ts";
 import { LEASES } from "./kinds.ts";
 import type { Lease } from "./objects.ts";
 
@@ -170,19 +170,20 @@ export class Tenure {
 
   async #listen(signal: AbortSignal, check: () => void): Promise<void> {
     const { name, namespace } = this.#claim;
-    // From just before the write that gave us the Lease, so that this is its first echo.
-    const resourceVersion = String(versionOf(this.#lease) - 1);
-    const query = { namespace, fieldSelector: `metadata.name=${name}`, resourceVersion };
-    try {
-      for await (const { type, object } of this.#kube.with({ signal }).watch(LEASES, query)) {
-        if (type === "BOOKMARK") continue;
-        this.#echoed = versionOf(object);
-        this.#learn(object);
-        check();
+    for (; !signal.aborted; await sleep(RENEW_MS, signal)) {
+      // From just before the last write, so that this is its first echo.
+      const resourceVersion = String(versionOf(this.#lease) - 1);
+      const query = { namespace, fieldSelector: `metadata.name=${name}`, resourceVersion };
+      try {
+        for await (const { type, object } of this.#kube.with({ signal }).watch(LEASES, query)) {
+          if (type === "BOOKMARK") continue;
+          this.#echoed = versionOf(object);
+          this.#learn(object);
+          check();
+        }
+      } catch (error) {
+        if (!hasStatus(error, 410)) this.#warn(error);
       }
-    } catch (error) {
-      // Renewals still notice a successor, and the missing echo starts polling.
-      this.#warn(error);
     }
   }
 

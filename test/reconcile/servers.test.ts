@@ -129,7 +129,7 @@ describe.concurrent("starting", () => {
       ),
     );
     await sleep(1000);
-    expect(proxy.count({ method: "POST", path: `${w.namespace}/gameservers` })).toBe(18);
+    expect(proxy.count({ method: "POST", path: new RegExp(`${w.namespace}/gameservers$`) })).toBe(18);
 
     await kube.delete(quotas, w.ref());
     const annotations = { [ANNOTATION.erroredAt]: timestamp(Date.now() - 29_000) };

@@ -181,7 +181,7 @@ test("a verdict from a stale view is dropped once the pod is read live", async (
 
 test("lost replies, refusals and expired watches neither stop a fleet nor overfill it", async () => {
   const w = await workspace(cluster);
-  proxy.inject({ method: "POST", path: `${w.namespace}/gameservers` }, { dropReply: true, times: 5 });
+  proxy.inject({ method: "POST", path: new RegExp(`${w.namespace}/gameservers$`) }, { dropReply: true, times: 5 });
   proxy.inject({ method: "POST", path: `${w.namespace}/pods` }, { status: 500, times: 3 });
   proxy.inject({ method: "PATCH", path: `${w.namespace}/gameservers/` }, { dropReply: 504, times: 3 });
   proxy.inject({ watch: true }, { status: 410, times: 7 });
