@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { FLEETS, GAME_SERVERS, NODES, PODS, SETS } from "../../shared/kube/kinds.ts";
 import type { Pod } from "../../shared/kube/objects.ts";
