@@ -77,12 +77,12 @@ export class Planner {
 
     const view = fleet && this.#fleetView(fleet, owned);
     const scaling = this.#autoscale(key, view, gapMs, now);
+    const { running } = this.#agenda;
     const living = owned.filter(({ set }) => !set.metadata.deletionTimestamp);
-    const { sets, creation } = fleet ? planFleet(fleet, scaling.replicas, living) : { sets: [] };
+    const { sets, creation } = fleet ? planFleet(fleet, scaling.replicas, living, running) : { sets: [] };
     const statuses = [view && this.#fleetStatus(key, view, gapMs), ...scaling.statuses];
     const lanes: [string, Action[]][] = [];
     const changes = [scaling.resize, creation];
-    const { running } = this.#agenda;
     let { wakeAt } = scaling;
 
     for (const member of all) {
@@ -128,6 +128,7 @@ export class Planner {
     return {
       fleet,
       status: totalStatus(censuses, fleet.spec.template.spec, this.#rules.gates),
+      unhealthy: censuses.reduce((all, { unhealthy }) => all + unhealthy, 0),
       scaleDownOrder: () => scaleDownOrder(servers(), fleet.spec, this.#snapshot.nodeLoad),
     };
   }

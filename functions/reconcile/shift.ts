@@ -8,12 +8,12 @@ import type { Draft, KubeEvent } from "../../shared/kube/objects.ts";
 import { messageOf } from "../../shared/log.ts";
 import { backoffMs, sleep } from "../../shared/time.ts";
 import type { Host } from "../host.ts";
+import { createAutoscaling } from "./autoscale/index.ts";
 import { expireKeys, PACKED_NODES, packedNodes } from "./chores.ts";
 import { Follower } from "./follow.ts";
 import type { Observer } from "./observer.ts";
 import { Reconciler } from "./reconciler.ts";
 import type { Rules } from "./rules.ts";
-import type { Autoscaling } from "./scaling.ts";
 
 const MOST_SLOTS = 16;
 /** Requests kept back for the writes in flight, the last warnings and the Lease. */
@@ -30,6 +30,7 @@ export class Shift {
   readonly #budget: Budget;
   readonly #tenure: Tenure;
   readonly #rules: Rules;
+  readonly #autoscaling: ReturnType<typeof createAutoscaling>;
   readonly #reconciler: Reconciler;
   readonly #follower: Follower;
   readonly #closing = new AbortController();
@@ -43,12 +44,12 @@ export class Shift {
     this.#budget = budget;
     this.#tenure = tenure;
     this.#rules = { ...settings, autopilot: false };
-    const autoscaling: Autoscaling = { plan: () => ({}) };
+    this.#autoscaling = createAutoscaling(host, kube.with({ budget }), () => tenure.coveredUntil);
     const changed = () => this.#rouse();
     this.#reconciler = new Reconciler({
       store: this.#kube,
       rules: this.#rules,
-      autoscaling,
+      autoscaling: this.#autoscaling,
       now,
       log,
       observer,
@@ -98,7 +99,7 @@ export class Shift {
       await this.#drain(Promise.all([reconciler.flush(), ...events, ...this.#flying]));
     }
     this.#closing.abort();
-    await this.#follower.ended();
+    await Promise.all([this.#follower.ended(), this.#autoscaling.finish()]);
   }
 
   get #slots(): number {

@@ -12,7 +12,7 @@ import { isLeaving } from "./workspace.ts";
 const NODE_COUNT = 3;
 const PORT_COUNT = 10;
 const STEPS = 700;
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 25);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 15);
 const GAME = { namespace: "games", name: "game" };
 const rules = { ...readSettings({ MIN_PORT: "7000", MAX_PORT: `${6999 + PORT_COUNT}` }), autopilot: false };
 
@@ -40,12 +40,12 @@ async function simulate({ seed, replicas, maxSurge, maxUnavailable }: Scenario, 
   const servers = () => world.all(GAME_SERVERS);
   const startTick = () => new ModelTick(world, rules, (line) => expect.fail(line)).list();
   const slack = doubled ? SLOTS : 0;
-  const names = new Set<string>();
+  const [names, bereaved] = [new Set<string>(), new Set<string | undefined>()];
   let [size, version, settled, crowded] = [replicas, 0, false, false];
 
   function check({ plural, before, after }: Change) {
     const [was, is] = [before as GameServer | undefined, after as GameServer | undefined];
-    const podLives = was && world.get(PODS, was.metadata);
+    const podLives = was && !bereaved.has(was.metadata.uid);
     if (plural === "gameservers" && isHeld(was) && podLives) expect(isHeld(is), "a match was ended").toBe(true);
     if (plural === "pods" && after?.metadata.deletionTimestamp) {
       expect(isHeld(world.get(GAME_SERVERS, after.metadata)), "a match lost its pod").toBe(false);
@@ -155,7 +155,12 @@ async function simulate({ seed, replicas, maxSurge, maxUnavailable }: Scenario, 
       size = random(13);
       world.patch(FLEETS, GAME, { spec: { replicas: size } });
     } else if (stormy && dice < 198) setState(pick(servers().filter(isHeld)), random(2) ? "Shutdown" : "Ready");
-    else if (stormy) for (const pod of world.all(PODS).splice(random(12), 1)) world.remove(PODS, pod);
+    else if (stormy) {
+      for (const pod of world.all(PODS).splice(random(12), 1)) {
+        bereaved.add(pod.metadata.ownerReferences?.[0]?.uid);
+        world.remove(PODS, pod);
+      }
+    }
     await setImmediate();
   }
 

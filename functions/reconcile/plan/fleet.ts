@@ -8,6 +8,7 @@ import type { Census } from "../snapshot/census.ts";
 import type { Templated } from "../snapshot/records.ts";
 import { type Action, normal, type Report } from "./actions.ts";
 import { type Generation, planRollout } from "./rollout.ts";
+import { creationsOf } from "./set.ts";
 
 export interface Member {
   set: Templated<GameServerSet>;
@@ -24,8 +25,9 @@ export interface Sized extends Member {
 
 const NO_SET: Generation = { wanted: 0, replicas: 0, ready: 0, held: 0 };
 
-function generation({ set, census: { replicas, ready, held } }: Member): Generation {
-  return { wanted: set.spec.replicas ?? 0, replicas, ready, held };
+function generationOf({ set, census }: Member, running: readonly Action[]): Generation {
+  const replicas = census.replicas + creationsOf({ set, census, running }).unseen;
+  return { wanted: set.spec.replicas ?? 0, replicas, ready: census.ready, held: census.held };
 }
 
 /** Keeps a busy autoscaler or rollout from writing a large object after every allocation. Growth does not wait. */
@@ -73,6 +75,7 @@ export function planFleet(
   fleet: Templated<Fleet>,
   replicas: number,
   members: readonly Member[],
+  running: readonly Action[],
 ): { sets: Sized[]; creation?: Action } {
   const age = ({ set: { metadata } }: Member) => `${metadata.creationTimestamp} ${metadata.name}`;
   const oldestFirst = [...members].sort((a, b) => compare(age(a), age(b)));
@@ -82,6 +85,7 @@ export function planFleet(
   active ??= oldestFirst.find(({ set }) => set.metadata.name === name);
   const old = oldestFirst.filter((member) => member !== active).reverse();
 
+  const generation = (member: Member) => generationOf(member, running);
   const sizes = planRollout(replicas, fleet.spec.strategy, active ? generation(active) : NO_SET, old.map(generation));
   const sets = old.map((member, at) => resize(fleet, member, sizes.old[at] ?? 0, true));
   if (active) return { sets: [resize(fleet, active, sizes.active, false), ...sets] };

@@ -5,7 +5,7 @@ import type { Fleet } from "../../../shared/resources/fleet.ts";
 export interface Generation {
   /** The set's `spec.replicas`. */
   wanted: number;
-  /** Servers that are not leaving. */
+  /** Servers that are not leaving, and those being created. */
   replicas: number;
   ready: number;
   /** Allocated or Reserved. */
@@ -40,13 +40,15 @@ export function planRollout(
     return kept;
   };
   const keptReady = old.map(({ wanted, held, ready }) => keep(Math.min(wanted - held, ready)));
-  const sizes = old.map(({ wanted, held }, at) => {
+  const ceiling = replicas + share(rollingUpdate?.maxSurge, replicas, Math.ceil);
+  let spare = Math.max(0, ceiling - active.replicas - sum(old.map((set) => set.replicas)));
+  const sizes = old.map((set, at) => {
     const ready = keptReady[at] ?? 0;
-    const kept = ready + keep(wanted - held - ready);
-    return kept > 0 ? held + kept : 0;
+    const kept = ready + keep(Math.min(set.wanted, set.replicas + spare) - set.held - ready);
+    spare -= Math.max(0, set.held + kept - set.replicas);
+    return kept > 0 ? set.held + kept : 0;
   });
 
-  const occupied = sum(old.map((set, at) => Math.max(set.replicas, sizes[at] ?? 0)));
-  const allowed = replicas + share(rollingUpdate?.maxSurge, replicas, Math.ceil) - occupied;
-  return { active: clamp(Math.max(active.wanted, allowed), 0, room), old: sizes };
+  const allowed = ceiling - sum(old.map((set, at) => Math.max(set.replicas, sizes[at] ?? 0)));
+  return { active: clamp(Math.max(Math.min(active.wanted, active.replicas), allowed), 0, room), old: sizes };
 }

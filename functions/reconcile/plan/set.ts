@@ -47,12 +47,18 @@ function remembered(use: keyof typeof memos, view: SetView, now: number, choose:
 
 const isRemovable = (server: Server) => !isHeld(server) && server.state !== "Unhealthy";
 
-function planCreations({ set, census, growTo, running }: SetView, rules: Rules): Action[] {
-  const { uid, namespace } = set.metadata;
+/** The set's creations in flight, and how many of them its census has yet to count. */
+export function creationsOf({ set, census, running }: Pick<SetView, "set" | "census" | "running">) {
   const sent = running.flatMap((action) =>
-    action.do === "create-server" && action.set.metadata.uid === uid ? action : [],
+    action.do === "create-server" && action.set.metadata.uid === set.metadata.uid ? action : [],
   );
-  const unseen = sent.filter(({ target }) => !census.staying.has(keyOf(target))).length;
+  return { sent, unseen: sent.filter(({ target }) => !census.staying.has(keyOf(target))).length };
+}
+
+function planCreations(view: SetView, rules: Rules): Action[] {
+  const { set, census, growTo } = view;
+  const { uid, namespace } = set.metadata;
+  const { sent, unseen } = creationsOf(view);
   // An Unhealthy server counts until it is Shutdown, so that the set is never seen above its size.
   const count = Math.min(
     BATCH,
