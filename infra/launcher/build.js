@@ -44,6 +44,8 @@ export async function build(folder, names = ["sidecar", "host", "game"]) {
     entryPoints: Object.fromEntries(names.map((name) => [name, STANDALONE[name]])),
     outdir: folder,
     minify: true,
+    // grpc-js asks for it only in admin services, which nothing here registers.
+    external: ["@grpc/proto-loader"],
     plugins: [lazyBuiltins],
     // CommonJS libraries still require Node's own modules.
     banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },

@@ -131,6 +131,7 @@ export async function startControlPlane({ dir, credentials, durable, ...options 
         kubeconfig: access.kubeconfig,
         controllers: "garbagecollector,namespace,serviceaccount,disruption",
         "leader-elect": false,
+        "feature-gates": "WatchListClient=false",
         "secure-port": 0,
         "kube-api-qps": 400,
         "kube-api-burst": 500,

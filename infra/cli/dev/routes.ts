@@ -59,6 +59,9 @@ async function reachesWebhooks({ kube }: DevCluster): Promise<boolean> {
 export async function routeAdmission(cluster: DevCluster, session: Session, workerUrl: string): Promise<boolean> {
   const installed = ["berth", "agones-mutation-webhook"].map((name) => cluster.kube.get(MUTATING, { name }));
   if ((await Promise.all(installed)).some(Boolean)) return false;
+  // Another session's webhooks stand while it lives.
+  const isShared = cluster.existing && (await cluster.kube.get(MUTATING, { name: "berth-dev" }));
+  if (isShared && (await reachesWebhooks(cluster))) return false;
   const webhooks = webhooksAt(cluster.chart, workerUrl, session.credentials.ca).map((each) => ({
     ...each,
     metadata: { name: `${each.metadata.name}-dev` },
