@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { add, INT64_MAX, INT64_MIN, toInt64 } from "./int64.ts";
 import { canonicalJson, parseJson, stringifyJson } from "./json.ts";

@@ -48,7 +48,7 @@ export class Stock {
   ): Promise<Taken | undefined> {
     const { selectors } = request;
     const arrival = this.#reads.started;
-    const listWaitEnds = Date.now() + LONGEST_LIST_WAIT_MS;
+    const arrivedAt = Date.now();
     const shunned = new Set<string>();
     const rejections: unknown[] = [];
     this.usedAt = Date.now();
@@ -62,7 +62,7 @@ export class Stock {
     for (;;) {
       await this.#mirror.catchUp(this.#rivals.arePresent);
       throwIfOver(effort);
-      const choice = this.#choose(request, shunned, isWhole);
+      const choice = this.#choose(request, shunned, isWhole, arrivedAt);
       const passedOver = selectors.slice(0, choice?.selector);
       if (!choice && rejections.length > 0) throw rejected(rejections[0]);
       if (!choice && this.#lanes.hides(selectors)) {
@@ -80,7 +80,14 @@ export class Stock {
       } else {
         isConfirmed = false;
         const suitable = selectors.slice(0, choice.selector + 1);
-        const claim = { request, selectors: suitable, effort, key, alone: rejections.length > 0 };
+        const claim = {
+          request,
+          selectors: suitable,
+          effort,
+          key,
+          isShared: choice.isShared,
+          alone: rejections.length > 0,
+        };
         const outcome = await this.#lanes.submit(choice.projected, claim);
         if (outcome.kind === "allocated") {
           this.#mirror.wrote(outcome.version);
@@ -92,7 +99,7 @@ export class Stock {
         }
         if (outcome.kind === "conflict" && !choice.isShared) {
           this.#rivals.conflicted();
-          await this.#mirror.listed(Math.min(effort.patientUntil, listWaitEnds));
+          await this.#mirror.listed(Math.min(effort.patientUntil, arrivedAt + LONGEST_LIST_WAIT_MS));
         }
         if (outcome.kind !== "refused") continue;
         if (!hasStatus(outcome.error, 400, 403, 413, 422)) throw outcome.error;
@@ -103,7 +110,7 @@ export class Stock {
     }
   }
 
-  #choose(request: AllocationRequest, shunned: ReadonlySet<string>, isWhole: readonly boolean[]) {
+  #choose(request: AllocationRequest, shunned: ReadonlySet<string>, isWhole: readonly boolean[], arrivedAt: number) {
     const after = (server: Candidate) => take(server, request, this.#host.settings.maxListItems).server;
     for (const [at, selector] of request.selectors.entries()) {
       const ranking = rank(this.pool, request, selector, this.#rivals.width, shunned);
@@ -115,7 +122,7 @@ export class Stock {
       const isPartial =
         request.scheduling === "Packed" && selector.gameServerState === "Ready" && !isWhole[at] && !this.#mirror.isLive;
       const unreadNode = isPartial
-        ? this.#reads.unreadNode(selector, ranking.servers.slice(0, this.#rivals.width))
+        ? this.#reads.unreadNode(selector, ranking.servers.slice(0, this.#rivals.width), arrivedAt)
         : undefined;
       return { selector: at, projected: after(server), isShared, unreadNode };
     }

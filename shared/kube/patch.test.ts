@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { canonicalJson, isRecord, own, parseJson, stringifyJson } from "../json.ts";
 import { difference } from "./patch.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { EVENTS, GAME_SERVERS, LEASES } from "../../shared/kube/kinds.ts";
 import { formatSelector, matchesLabels, selectorCauses } from "../../shared/selectors.ts";
@@ -89,7 +89,7 @@ const CHOICES = [
   ],
 ];
 
-describe.concurrent.each(both)("$under", ({ worker }) => {
+describe.each(both)("$under", { concurrent: true }, ({ worker }) => {
   test.each(CHOICES)("%s", async (_rule, servers, request, wanted) => {
     const namespace = await stocked(...servers);
     const { gameServerName } = await read(worker.allocate({ namespace, ...request }));
@@ -139,7 +139,9 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
     });
   });
 
-  test("concurrent requests take each server once, and only the surplus is refused", async () => {
+  test("concurrent requests take each server once, and only the surplus is refused", {
+    concurrent: false,
+  }, async () => {
     const namespace = await cluster.namespace();
     await seedServers(kube, namespace, 80);
     const results = await fromClients(12, 90, (isolate) => read(worker.allocate(anyServer(namespace), { isolate })));
@@ -148,7 +150,7 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
     expect(results.find(({ status }) => status === 429)).toMatchObject({ code: 8, reason: "Full" });
   });
 
-  test("joins are neither lost nor doubled, and fill one server before the next", async () => {
+  test("joins are neither lost nor doubled, and fill one server before the next", { concurrent: false }, async () => {
     const namespace = await cluster.namespace();
     await seedServers(kube, namespace, 8, withSlots(20));
     const results = await fromClients(6, 60, (isolate) => read(worker.allocate(join(namespace), { isolate })));
@@ -249,7 +251,7 @@ test("Berth and the API server agree on every selector that Berth accepts", asyn
     matchLabels: fc.dictionary(hostile(key), hostile(value), { maxKeys: 1 }),
     matchExpressions: fc.array(expression, { maxLength: 2 }),
   });
-  const labels = fc.sample(fc.dictionary(key, value), { seed: 8, numRuns: 30 });
+  const labels = await Array.fromAsync(await fc.sample(fc.dictionary(key, value), { seed: 8, numRuns: 30 }));
   const namespace = await stocked(...labels.map(labelled));
   const { items: all } = await kube.list(GAME_SERVERS, { namespace });
   const property = fc.asyncProperty(selector, async (given) => {

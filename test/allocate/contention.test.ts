@@ -91,3 +91,16 @@ test("a game's own writes to a shared server lose no join", async () => {
   expect(statuses(results)).toEqual({ 200: 200 });
   expect((await allocated(cluster.kube, namespace)).map(({ status }) => status.counters.players.count)).toEqual([200]);
 });
+
+test("an isolate that never stops joining leaves room for another", async () => {
+  const namespace = await cluster.namespace();
+  await seedServers(cluster.kube, namespace, 1, withSlots(999_999));
+  let isBusy = true;
+  const busy = fromClients(20, 20, async () => {
+    while (isBusy) await read(worker.allocate(join(namespace)));
+  });
+  const results = await fromClients(1, 10, () => read(worker.allocate(join(namespace), { isolate: 1 })));
+  isBusy = false;
+  await busy;
+  expect(statuses(results)).toEqual({ 200: 10 });
+});

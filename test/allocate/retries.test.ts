@@ -27,7 +27,7 @@ async function recordsOf(namespace) {
   return items.filter(({ metadata }) => metadata.annotations?.["berth/intent"]?.includes(`"${namespace}"`));
 }
 
-describe.concurrent.each(both)("$under", ({ worker }) => {
+describe.each(both)("$under", { concurrent: true }, ({ worker }) => {
   const ask = (body, options) => read(worker.allocate(body, options));
 
   test.each([
@@ -111,7 +111,7 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
     expect(seated(await taken())).toBe(1);
   });
 
-  test("many keys, each sent three times at once, take one server each", async () => {
+  test("many keys, each sent three times at once, take one server each", { concurrent: false }, async () => {
     const { namespace, taken } = await stocked(40);
     const send = (at) => ask(anyServer(namespace), keyed(`${namespace}-${Math.floor(at / 3)}`, { isolate: at }));
     const results = await fromClients(9, 60, send);
@@ -122,7 +122,7 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
     expect(await taken()).toHaveLength(20);
   });
 
-  test("a join is replayed long after its mark has left the server", async () => {
+  test("a join is replayed long after its mark has left the server", { concurrent: false }, async () => {
     const { namespace, taken } = await stocked(1, withSlots(1000));
     await ask(join(namespace), keyed(namespace));
     await fromClients(1, 140, () => ask(join(namespace)));
@@ -183,7 +183,7 @@ describe.concurrent.each(both)("$under", ({ worker }) => {
     expect(seated(await taken())).toBe(1);
   });
 
-  test("with a tenth of all write replies lost, keyed retries strand no server", async () => {
+  test("with a tenth of all write replies lost, keyed retries strand no server", { concurrent: false }, async () => {
     const { namespace, taken } = await stocked(150);
     let writes = 0;
     const isOurs = ({ write, path, body }) =>

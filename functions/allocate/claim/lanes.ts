@@ -2,7 +2,7 @@ import type { Kube } from "../../../shared/kube/client.ts";
 import type { Notice } from "../../../shared/kube/events.ts";
 import { ANNOTATION } from "../../../shared/names.ts";
 import type { AllocationRequest, Selector } from "../../../shared/resources/allocation.ts";
-import { allocationStamp } from "../../../shared/time.ts";
+import { allocationStamp, sleep } from "../../../shared/time.ts";
 import type { Host } from "../../host.ts";
 import { ABANDONED_AFTER_MS, type Effort, isOver, waitForWake } from "../effort.ts";
 import { type Candidate, gone, matchesAny, versionOf } from "../pool/candidate.ts";
@@ -12,12 +12,17 @@ import { commit, readLive } from "./commit.ts";
 import { currentMatch, MARKS, type Mark, stampOf, withMark } from "./marks.ts";
 
 export const WRITE_TIMEOUT_MS = 3000;
+const STAND_BACK_CHANCE = 0.25;
+const STAND_BACK_WRITES = 2;
+const LONGEST_PAUSE_MS = 200;
 
 export interface Claim {
   request: AllocationRequest;
   /** The selector that chose the server, and those before it. The server must still match one. */
   selectors: readonly Selector[];
   effort: Effort;
+  /** Whether other isolates' requests will want this same server. */
+  isShared: boolean;
   /** Keeps it out of other claims' writes, to learn whether it is the one that the API server rejects. */
   alone: boolean;
   /** For a keyed request: records the server and version before the write. False if the key is another's. */
@@ -33,6 +38,7 @@ export type Outcome =
 
 interface Queued extends Claim {
   isSent?: boolean;
+  hasCollided?: boolean;
   outcome?: Outcome;
   wake?: () => void;
 }
@@ -43,13 +49,14 @@ interface Lane {
   /** The claim whose request makes the next write. */
   leader: Queued;
   ledSince: number;
+  /** How long the last write took, if it was stored. */
+  wonInMs?: number;
 }
 
 /** The first outcome stands. */
-function finish(claim: Queued, outcome: Outcome): Outcome {
+function finish(claim: Queued, outcome: Outcome): void {
   claim.outcome ??= outcome;
   claim.wake?.();
-  return claim.outcome;
 }
 
 const giveUp = (claim: Queued) => finish(claim, { kind: claim.isSent ? "inDoubt" : "passed" });
@@ -87,22 +94,31 @@ export class Lanes {
   /** `projected` is the chosen server as this claim will leave it. */
   async submit(projected: Candidate, claim: Queued): Promise<Outcome> {
     const { name } = projected.metadata;
-    const lane = this.#lanes.get(name) ?? { name, queue: [], leader: claim, ledSince: Date.now() };
+    const lane: Lane = this.#lanes.get(name) ?? { name, queue: [], leader: claim, ledSince: Date.now() };
     this.#lanes.set(name, lane);
     lane.queue.push(claim);
     this.#source.pool.project(name, projected);
-    if (lane.leader !== claim) await waitForWake(claim.effort.endsAt, (wake) => Object.assign(claim, { wake }));
-    if (lane.leader === claim) await this.#lead(lane, claim.effort);
-    return giveUp(claim);
+    while (!claim.outcome) {
+      if (lane.leader === claim) await this.#lead(lane, claim);
+      else if (Date.now() >= claim.effort.endsAt) giveUp(claim);
+      else await waitForWake(claim.effort.endsAt, (wake) => Object.assign(claim, { wake }));
+    }
+    return claim.outcome;
   }
 
-  async #lead(lane: Lane, effort: Effort): Promise<void> {
+  async #lead(lane: Lane, { effort }: Queued): Promise<void> {
+    // An isolate that has just won knows the new version first, and would win for ever if it never stood back.
+    if (lane.wonInMs !== undefined && Math.random() < STAND_BACK_CHANCE) await sleep(STAND_BACK_WRITES * lane.wonInMs);
     const loner = lane.queue.findIndex(({ alone }) => alone);
     const batch = lane.queue.splice(0, loner < 0 ? lane.queue.length : Math.max(loner, 1));
+    const startedAt = Date.now();
+    let isConflict = false;
     try {
-      await this.#write(lane.name, batch, effort);
+      isConflict = await this.#write(lane.name, batch, effort);
     } finally {
-      for (const claim of batch) giveUp(claim);
+      lane.wonInMs = isConflict ? undefined : Math.min(Date.now() - startedAt, LONGEST_PAUSE_MS);
+      if (isConflict) lane.queue.unshift(...batch);
+      else for (const claim of batch) giveUp(claim);
       this.#handOver(lane);
     }
   }
@@ -126,16 +142,17 @@ export class Lanes {
       const server = steps.at(-1)?.server ?? stored;
       if (server && !claim.outcome && !isOver(claim.effort) && matchesAny(claim.selectors, server)) {
         steps.push({ claim, ...take(server, claim.request, this.#source.host.settings.maxListItems) });
-      } else finish(claim, { kind: "passed" });
+      } else finish(claim, { kind: claim.hasCollided ? "conflict" : "passed" });
     }
     return steps;
   }
 
-  async #write(name: string, batch: Queued[], effort: Effort): Promise<void> {
+  /** True if the claims met a conflict, and may be tried again on the server as it now is. */
+  async #write(name: string, batch: Queued[], effort: Effort): Promise<boolean> {
     const { host, pool, isolate } = this.#source;
     const read = pool.stored(name);
     let steps = this.#fold(read, batch);
-    if (!read) return;
+    if (!read) return false;
     if (steps.some(({ claim }) => claim.key)) {
       const pin = async ({ claim }: { claim: Queued }) => {
         if (claim.key && !(await claim.key.pin(read, effort))) finish(claim, { kind: "keyTaken" });
@@ -144,7 +161,7 @@ export class Lanes {
       steps = this.#fold(read, batch);
     }
     const last = steps.at(-1);
-    if (!last) return;
+    if (!last) return false;
 
     const claims = steps.map(({ claim }) => Object.assign(claim, { isSent: true }));
     const stamp = { [ANNOTATION.lastAllocated]: allocationStamp(host.now()) };
@@ -154,35 +171,36 @@ export class Lanes {
     const mark: Mark = { base, match: currentMatch(read) ?? base, stamp: stampOf(stamped), isolate, holders };
     const wanted = annotated(stamped, { [MARKS]: withMark(read, mark) });
     const kube = this.#source.kube.with({ budget: effort.budget, timeoutMs: WRITE_TIMEOUT_MS });
+    const sentAt = Date.now();
     const result = await commit(kube, read, wanted, mark, () => claims.some((claim) => !isOver(claim.effort)));
 
-    let failure: Outcome =
-      result.kind === "refused" ? { ...result, wasAlone: claims.length === 1 } : { kind: "inDoubt" };
     if ("latest" in result && result.latest) pool.put(result.latest);
-    if (result.kind === "conflict") failure = await this.#catchUp(kube, read);
-    for (const { claim, server, warnings } of steps) {
-      if (result.kind !== "stored") finish(claim, failure);
-      else
-        finish(claim, {
-          kind: "allocated",
-          server: annotated(server, stamp),
-          version: versionOf(result.latest ?? read),
-          match: mark.match,
-          warnings,
-        });
+    if (result.kind === "conflict") {
+      for (const claim of claims) Object.assign(claim, { isSent: false, hasCollided: true });
+      const pauseMs = claims.some(({ isShared }) => isShared) ? Math.min(Date.now() - sentAt, LONGEST_PAUSE_MS) : 0;
+      return this.#catchUp(kube, read, claims, pauseMs);
     }
+    for (const { claim, server, warnings } of steps) {
+      if (result.kind === "stored") {
+        const version = versionOf(result.latest ?? read);
+        finish(claim, { kind: "allocated", server: annotated(server, stamp), version, match: mark.match, warnings });
+      } else if (result.kind === "refused") finish(claim, { ...result, wasAlone: claims.length === 1 });
+    }
+    return false;
   }
 
   /** A conflict says that the server changed, not that it is taken, so it is read again unless the watch was quicker. */
-  async #catchUp(kube: Kube, read: Candidate): Promise<Outcome> {
+  async #catchUp(kube: Kube, read: Candidate, claims: Queued[], pauseMs: number): Promise<boolean> {
     const { pool } = this.#source;
+    if (pauseMs > 0) await sleep(Math.random() * pauseMs);
     try {
-      if (pool.stored(read.metadata.name)?.metadata.resourceVersion === read.metadata.resourceVersion) {
+      if (pauseMs > 0 || pool.stored(read.metadata.name)?.metadata.resourceVersion === read.metadata.resourceVersion) {
         pool.put((await readLive(kube, read.metadata)) ?? gone(read));
       }
-      return { kind: "conflict" };
+      return true;
     } catch (error) {
-      return { kind: "refused", error, wasAlone: false };
+      for (const claim of claims) finish(claim, { kind: "refused", error, wasAlone: false });
+      return false;
     }
   }
 }

@@ -100,18 +100,18 @@ export class Reads {
     const fieldSelector = `${query.fieldSelector},status.nodeName=${node.replace(/[\\,=]/g, "\\$&")}`;
     await this.#share(key, 0, effort, async (kube) => {
       await this.#page(kube, { ...query, ...FROM_CACHE, fieldSelector, limit: FIRST_PAGE });
-      for (const [each, at] of this.#nodesRead) if (Date.now() - at > TRUSTED_FOR_MS) this.#nodesRead.delete(each);
+      for (const [each, at] of this.#nodesRead) if (Date.now() - at > ABANDONED_AFTER_MS) this.#nodesRead.delete(each);
       this.#nodesRead.set(key, Date.now());
       return true;
     });
   }
 
-  /** The first node of these servers that has not been read lately. */
-  unreadNode(selector: Selector, servers: readonly Candidate[]): string | undefined {
+  /** The first node of these servers that has not been read since shortly before `arrivedAt`. */
+  unreadNode(selector: Selector, servers: readonly Candidate[], arrivedAt: number): string | undefined {
     const nodes = new Set(servers.map(({ status }) => status.nodeName ?? ""));
     return nodes
       .values()
-      .find((node) => Date.now() - (this.#nodesRead.get(nodeKey(selector, node)) ?? 0) > TRUSTED_FOR_MS);
+      .find((node) => arrivedAt - (this.#nodesRead.get(nodeKey(selector, node)) ?? 0) > TRUSTED_FOR_MS);
   }
 
   async #steering(kube: Kube): Promise<boolean> {
