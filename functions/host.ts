@@ -6,6 +6,7 @@ import type { ClusterSettings } from "../shared/settings/clusters.ts";
 import type { Settings } from "../shared/settings/settings.ts";
 import type { Clock } from "../shared/time.ts";
 import type { CallRemote } from "./allocate/route/remote.ts";
+import type { Metrics } from "./observe/metrics/metrics.ts";
 
 export interface Cluster extends ClusterSettings {
   kube: Kube;
@@ -18,6 +19,7 @@ export interface Host {
   clusters: [Cluster, ...Cluster[]];
   now: Clock;
   log: Logger;
+  metrics: Metrics;
   /** The outgoing requests that the platform allows one invocation. */
   limits: BudgetLimits;
   /** Calls another allocator over mutual TLS, which only the Node host can do. */

@@ -14,6 +14,7 @@ import type { Listening } from "./node/listener.ts";
 import { openLog } from "./node/logs.ts";
 import { servePing } from "./node/ping.ts";
 import { callRemoteAllocator } from "./node/remote.ts";
+import { Metrics } from "./observe/metrics/metrics.ts";
 import type { FetchTrusting } from "./reconcile/autoscale/download.ts";
 import { standBy } from "./reconcile/standby.ts";
 
@@ -39,11 +40,13 @@ export async function serve(
   if (common.clusters.length > 1) throw new SettingsError("CLUSTERS: the Node host serves its own cluster only");
   const { log, close: closeLog } = openLog(settings, common.logLevel);
   const leaving = new AbortController();
+  const metrics = new Metrics(common);
   const host: Host = {
     settings: common,
-    clusters: [{ ...common.clusters[0], kube: new Kube(connection) }],
+    clusters: [{ ...common.clusters[0], kube: new Kube(connection, metrics.scope(common.clusters[0].name)) }],
     now: () => Date.now(),
     log,
+    metrics,
     limits: NODE_LIMITS,
     callRemote: callRemoteAllocator,
     leaving: leaving.signal,

@@ -1,21 +1,24 @@
 import * as z from "zod";
 import { WORKER_LIMITS } from "../shared/kube/budget.ts";
 import { Kube } from "../shared/kube/client.ts";
+import type { Connection } from "../shared/kube/transport.ts";
 import { createLogger } from "../shared/log.ts";
 import type { ClusterSettings } from "../shared/settings/clusters.ts";
 import { json, readDeclared, SettingsError, setting, text } from "../shared/settings/declare.ts";
 import { readSettings } from "../shared/settings/settings.ts";
 import { type App, createApp } from "./app.ts";
 import type { Cluster, Host } from "./host.ts";
+import { Metrics } from "./observe/metrics/metrics.ts";
+import { OtlpPusher } from "./observe/metrics/otlp.ts";
 import { Refusal } from "./refusal.ts";
 
 interface Fetcher {
   fetch: typeof fetch;
 }
 
-type Environment = Record<string, unknown> & { SELF: Fetcher };
+type Environment = Record<string, unknown> & { SELF: Fetcher; OTLP?: Fetcher };
 
-function connect(cluster: ClusterSettings, environment: Environment): Cluster {
+function connect(cluster: ClusterSettings, environment: Environment, metrics: Metrics): Cluster {
   const { binding } = cluster;
   const { url, token, extraHeaders } = readDeclared(
     {
@@ -27,36 +30,44 @@ function connect(cluster: ClusterSettings, environment: Environment): Cluster {
   );
   const route = (environment[binding] as Fetcher | undefined) ?? globalThis;
   const headers = { "user-agent": "berth", ...extraHeaders, authorization: `Bearer ${token}` };
-  const kube = new Kube({
+  const connection: Connection = {
     url: url.replace(/\/$/, ""),
     fetch: (to, init) => route.fetch(to, init),
     headers: () => headers,
-  });
+  };
+  const kube = new Kube(connection, metrics.scope(cluster.name));
   return { ...cluster, kube };
 }
 
-let started: { host: Host; app: App } | undefined;
+let started: { host: Host; app: App; otlp?: OtlpPusher } | undefined;
 
 // Bindings arrive with the first event, so nothing can be built at module scope.
 function start(environment: Environment) {
   if (started) return started;
   const settings = readSettings(environment);
   const [home, ...others] = settings.clusters;
+  const metrics = new Metrics(settings);
+  const bind = (cluster: ClusterSettings) => connect(cluster, environment, metrics);
   const host: Host = {
     settings,
-    clusters: [connect(home, environment), ...others.map((cluster) => connect(cluster, environment))],
+    clusters: [bind(home), ...others.map(bind)],
     now: () => Date.now(),
     log: createLogger("worker", settings.logLevel),
+    metrics,
     limits: WORKER_LIMITS,
   };
-  started = { host, app: createApp(host) };
+  const otlp = settings.otlpUrl ? new OtlpPusher(host, environment.OTLP ?? globalThis) : undefined;
+  started = { host, app: createApp(host), otlp };
   return started;
 }
 
 export default {
-  fetch(request: Request, environment: Environment, context: { waitUntil(work: Promise<unknown>): void }) {
+  async fetch(request: Request, environment: Environment, context: { waitUntil(work: Promise<unknown>): void }) {
     try {
-      return start(environment).app.fetch(request, { waitUntil: (work) => context.waitUntil(work) });
+      const { app, otlp } = start(environment);
+      const reply = await app.fetch(request, { waitUntil: (work) => context.waitUntil(work) });
+      if (otlp) context.waitUntil(otlp.pushSoon());
+      return reply;
     } catch (error) {
       if (!(error instanceof SettingsError)) throw error;
       createLogger("worker", "error").error(`wrong settings: ${error.message}`);

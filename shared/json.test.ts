@@ -20,15 +20,15 @@ const { value } = fc.letrec((tie) => ({
   ),
 }));
 
-test("every digit survives a round trip, whatever the spacing", () => {
+test("every digit survives a round trip, whatever the spacing", async () => {
   const property = fc.property(value, (given) => {
     expect(parseJson(stringifyJson(given))).toEqual(given);
     expect(parseJson(` [\r\n\t${stringifyJson(given)} ]`)).toEqual([given]);
   });
-  fc.assert(property, { seed: 3, numRuns: 500 });
+  await fc.assert(property, { seed: 3, numRuns: 500 });
 });
 
-test("mangled text is refused exactly when JSON.parse refuses it", () => {
+test("mangled text is refused exactly when JSON.parse refuses it", async () => {
   const refuses = (parse, text) => {
     try {
       parse(text);
@@ -42,15 +42,15 @@ test("mangled text is refused exactly when JSON.parse refuses it", () => {
     const mangled = text.slice(0, at % text.length) + put + text.slice((at % text.length) + 1);
     expect(refuses(parseJson, mangled)).toBe(refuses(JSON.parse, mangled));
   });
-  fc.assert(property, { seed: 4, numRuns: 500 });
+  await fc.assert(property, { seed: 4, numRuns: 500 });
 });
 
-test("sums are exact, and saturate", () => {
+test("sums are exact, and saturate", async () => {
   const property = fc.property(int64, int64, (a, b) => {
     const sum = BigInt(a) + BigInt(b);
     expect(add(a, b)).toBe(toInt64(sum > INT64_MAX ? INT64_MAX : sum < INT64_MIN ? INT64_MIN : sum));
   });
-  fc.assert(property, { seed: 5 });
+  await fc.assert(property, { seed: 5 });
 });
 
 test("canonical text ignores the order of keys", () => {

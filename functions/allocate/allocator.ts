@@ -75,11 +75,11 @@ export class Allocator {
   allocate(request: AllocationRequest, call: Call): Promise<Allocation> {
     checkCall(request, call);
     const { signal, budget, waitUntil } = call;
-    const effort: Effort = { budget, waitUntil, cancelled: signal.aborted, endsAt: 0, patientUntil: 0 };
+    const effort: Effort = { budget, waitUntil, cancelled: signal.aborted, conflicts: 0, endsAt: 0, patientUntil: 0 };
     signal.addEventListener("abort", () => Object.assign(effort, { cancelled: true }));
     const work = this.#route(request, call, effort);
     // Other requests' claims may ride on this one's write, so it must outlive its caller.
-    waitUntil(work.catch(() => {}));
+    waitUntil(this.#host.metrics.allocation(request, work));
     return work;
   }
 
@@ -157,11 +157,7 @@ export class Allocator {
       const isLastTry = Date.now() >= waitsUntil;
       let isFull = true;
       try {
-        const allocation = await search(
-          destinations,
-          { request, effort, key, isLastTry },
-          this.#host.settings.patienceMs,
-        );
+        const allocation = await search(destinations, { request, effort, key, isLastTry }, this.#host);
         if (allocation) return allocation;
       } catch (error) {
         if (!(error instanceof KeyTaken)) throw error;

@@ -6,6 +6,8 @@ export interface Effort {
   budget: Budget;
   waitUntil(work: Promise<unknown>): void;
   cancelled: boolean;
+  /** How many of its writes met a conflict. */
+  conflicts: number;
   /** When to give up. */
   endsAt: number;
   /** When to stop waiting on one cluster and try another. Never cuts a claim short. */

@@ -18,6 +18,7 @@ import { readOptions } from "../allocate/front/options.ts";
 import { answerRpc } from "../allocate/front/rpc.ts";
 import { identify } from "../auth.ts";
 import type { Bindings, Caller, Host } from "../host.ts";
+import { requestId } from "../observe/request-log.ts";
 
 // A status travels as a header, and clients drop the whole call over a large one.
 const MAX_DETAILS_LENGTH = 800;
@@ -36,13 +37,14 @@ export function allocationGrpc(host: Host, { peerOf, waitUntil, leaving }: GrpcO
     const left = new AbortController();
     call.on("cancelled", () => left.abort("cancelled"));
     const header = (name: string) => call.metadata.get(name)[0]?.toString();
-    const answer = await answerRpc(host, call.request, () => ({
-      ...readOptions(header),
-      caller: identify(host.settings, "allocate", header("authorization"), peerOf(call.metadata)),
-      signal: left.signal,
-      budget: new Budget(host.limits),
-      waitUntil,
-    }));
+    const started = Date.now();
+    let caller: Caller | undefined;
+    const answer = await answerRpc(host, call.request, () => {
+      caller = identify(host.settings, "allocate", header("authorization"), peerOf(call.metadata));
+      return { ...readOptions(header), caller, signal: left.signal, budget: new Budget(host.limits), waitUntil };
+    });
+    const [code, ms] = ["code" in answer ? answer.code : 0, Date.now() - started];
+    host.log.info("request", { id: requestId(header), path: call.getPath(), code, ms, caller: caller?.name });
     if ("response" in answer) return respond(null, answer.response);
     const details = answer.message.slice(0, MAX_DETAILS_LENGTH).toWellFormed();
     respond({ code: answer.code, details, metadata: Metadata.fromHttp2Headers(answer.trailers) });

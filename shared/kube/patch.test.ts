@@ -23,13 +23,13 @@ const { object } = fc.letrec((tie) => ({
   ),
 }));
 
-test("the difference, merged into what was read, gives what was wanted", () => {
+test("the difference, merged into what was read, gives what was wanted", async () => {
   const property = fc.property(object, object, (before, after) => {
     const patch = parseJson(stringifyJson(difference(before, after) ?? {}));
     expect(canonicalJson(merged(before, patch))).toBe(canonicalJson(after));
     expect(difference(before, parseJson(stringifyJson(before)))).toBeUndefined();
   });
-  fc.assert(property, { seed: 6, numRuns: 3000 });
+  await fc.assert(property, { seed: 6, numRuns: 3000 });
 });
 
 test("only what changed is sent", () => {

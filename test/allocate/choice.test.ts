@@ -251,10 +251,10 @@ test("Berth and the API server agree on every selector that Berth accepts", asyn
     matchLabels: fc.dictionary(hostile(key), hostile(value), { maxKeys: 1 }),
     matchExpressions: fc.array(expression, { maxLength: 2 }),
   });
-  const labels = await Array.fromAsync(await fc.sample(fc.dictionary(key, value), { seed: 8, numRuns: 30 }));
+  const labels = await fc.sample(fc.dictionary(key, value), { seed: 8, numRuns: 30 });
   const namespace = await stocked(...labels.map(labelled));
   const { items: all } = await kube.list(GAME_SERVERS, { namespace });
-  const property = fc.asyncProperty(selector, async (given) => {
+  const property = fc.property(selector, async (given) => {
     fc.pre(selectorCauses(given, "").length === 0);
     const { items } = await kube.list(GAME_SERVERS, { namespace, labelSelector: formatSelector(given) });
     expect(items).toEqual(all.filter(({ metadata }) => matchesLabels(given, metadata.labels)));

@@ -1,5 +1,6 @@
 import { request } from "node:http";
 import { createApp } from "../../functions/app.ts";
+import { Metrics } from "../../functions/observe/metrics/metrics.ts";
 import { WORKER_ACCOUNT } from "../../infra/local/access.ts";
 import { stringifyJson } from "../../shared/json.ts";
 import { WORKER_LIMITS } from "../../shared/kube/budget.ts";
@@ -15,7 +16,15 @@ async function startForgetful(cluster, via, variables) {
     const ended = new AbortController();
     const log = createLogger("test", "error");
     const clusters = [{ ...settings.clusters[0], kube }];
-    const app = createApp({ settings, clusters, now: Date.now, log, limits: WORKER_LIMITS, leaving: ended.signal });
+    const app = createApp({
+      settings,
+      clusters,
+      now: Date.now,
+      log,
+      metrics: new Metrics(settings),
+      limits: WORKER_LIMITS,
+      leaving: ended.signal,
+    });
     const init = { method: "POST", headers: { authorization: `Bearer ${token}`, ...headers }, signal };
     const asked = new Request("http://berth/gameserverallocation", { ...init, body: stringifyJson(body) });
     try {

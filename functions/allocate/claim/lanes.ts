@@ -176,7 +176,11 @@ export class Lanes {
 
     if ("latest" in result && result.latest) pool.put(result.latest);
     if (result.kind === "conflict") {
-      for (const claim of claims) Object.assign(claim, { isSent: false, hasCollided: true });
+      host.metrics.conflict("allocator");
+      for (const claim of claims) {
+        Object.assign(claim, { isSent: false, hasCollided: true });
+        claim.effort.conflicts++;
+      }
       const pauseMs = claims.some(({ isShared }) => isShared) ? Math.min(Date.now() - sentAt, LONGEST_PAUSE_MS) : 0;
       return this.#catchUp(kube, read, claims, pauseMs);
     }

@@ -14,7 +14,7 @@ function claimed(server, isolate) {
   return at(base + 1, { [MARKS]: withMark(server, mark), "agones.dev/last-allocated": `00:00:00.000${stamp}Z` });
 }
 
-test("a write's fate is told rightly or called unknown, and the annotation stays small", () => {
+test("a write's fate is told rightly or called unknown, and the annotation stays small", async () => {
   const writers = fc.array(fc.constantFrom("us", "them", "game"), { minLength: 1, maxLength: 400, size: "max" });
   const property = fc.property(writers, (all) => {
     let server = at(1, {}, "Ready");
@@ -31,7 +31,7 @@ test("a write's fate is told rightly or called unknown, and the annotation stays
     expect(wrong).toEqual([]);
     expect(fateOf(server, all.length + 1, () => true)).toBe("pending");
   });
-  fc.assert(property, { seed: 1, numRuns: 20 });
+  await fc.assert(property, { seed: 1, numRuns: 20 });
 });
 
 test("a match lasts through joins, and ends with Ready or a stranger's allocation", () => {

@@ -30,7 +30,7 @@ test.each([
   ["Packed", { matchLabels: { "agones.dev/fleet": "x" } }],
   ["Packed", { matchExpressions: [{ key: "agones.dev/fleet", operator: "In", values: ["x"] }] }],
   ["Distributed", { matchExpressions: [{ key: "agones.dev/fleet", operator: "NotIn", values: ["y"] }] }],
-])("the servers that %s ranks first are as good as any: %j", (scheduling, labels) => {
+])("the servers that %s ranks first are as good as any: %j", async (scheduling, labels) => {
   const property = fc.property(servers, (all) => {
     const load = (node, state) => all.filter((each) => each.node === node && each.state === state).length;
     const merit = ({ node, room }) =>
@@ -44,7 +44,7 @@ test.each([
       expect(merit(all[metadata.name])).toBe(Math.max(...free.map(merit)));
     }
   });
-  fc.assert(property, { seed: 2 });
+  await fc.assert(property, { seed: 2 });
 });
 
 test("Distributed draws every server about equally", () => {

@@ -1,4 +1,5 @@
 import type { Allocation } from "../../../shared/resources/allocation.ts";
+import type { Host } from "../../host.ts";
 import { Refusal } from "../../refusal.ts";
 import type { Attempt, Destination } from "./destination.ts";
 
@@ -6,7 +7,7 @@ import type { Attempt, Destination } from "./destination.ts";
 export async function search(
   destinations: readonly Destination[],
   attempt: Attempt,
-  patienceMs: number,
+  { settings, metrics }: Host,
 ): Promise<Allocation | undefined> {
   const { effort } = attempt;
   const sick = new Set(destinations.filter((destination) => destination.isSick(effort)));
@@ -15,11 +16,15 @@ export async function search(
     .map((destination, at) => ({ destination, isHurried: at < destinations.length - 1 }));
   const failures = new Map<Destination, Refusal>();
   for (const { destination, isHurried } of turns) {
-    effort.patientUntil = isHurried ? Math.min(effort.endsAt, Date.now() + patienceMs) : effort.endsAt;
+    effort.patientUntil = isHurried ? Math.min(effort.endsAt, Date.now() + settings.patienceMs) : effort.endsAt;
     try {
       const allocation = await destination.allocate(attempt);
-      if (allocation) return allocation;
       failures.delete(destination);
+      if (!allocation) continue;
+      for (const passed of destinations.slice(0, destinations.indexOf(destination))) {
+        if (sick.has(passed) || failures.has(passed)) metrics.failover(passed.name);
+      }
+      return allocation;
     } catch (error) {
       if (!(error instanceof Refusal) || (error.reason !== "Unavailable" && error.reason !== "Overloaded")) throw error;
       failures.set(destination, error);
