@@ -24,7 +24,7 @@ function claimFolder(given: string | undefined): string {
   const { release } = lock;
   rmSync(join(dir, "dev.json"), { force: true });
   process.on("exit", () => {
-    killChildren();
+    void killChildren();
     release();
     if (given === undefined) rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
   });
@@ -60,6 +60,7 @@ export async function run(args: string[]): Promise<never> {
     for (let step = undo.pop(); step; step = undo.pop()) {
       await Promise.race([Promise.try(step), sleep(UNDO_MS)]).catch((error) => warn(messageOf(error)));
     }
+    await killChildren();
   }
   process.exit(0);
 }

@@ -1,5 +1,6 @@
 import { type ChildProcess, execFile, type SpawnOptions, spawn } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
+import { once } from "node:events";
 import { closeSync, openSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
@@ -28,10 +29,12 @@ function signalGroup(pid: number, signal: NodeJS.Signals) {
   }
 }
 
-export function killChildren() {
+/** Kills at once. Awaiting it also collects the last of them, where no init process would. */
+export async function killChildren() {
   for (const pid of groups) signalGroup(pid, "SIGKILL");
   groups.clear();
-  reaper?.kill("SIGKILL");
+  reaper?.ref();
+  if (reaper?.kill("SIGKILL")) await once(reaper, "exit");
 }
 
 /** No handler runs when this process is killed outright, so a shell waits for our pipe to close and cleans up. */
