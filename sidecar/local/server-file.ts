@@ -40,6 +40,7 @@ function readServer(file: string): Sketch {
 
 /** Loads the file's GameServer, now and whenever it is saved. A bad first read throws; a later one changes nothing. */
 export function followServerFile(file: string, load: (server: Sketch) => void, log: Logger): void {
+  load(readServer(file));
   // Polling by name survives editors that save by renaming, and mounts that deliver no file events.
   watchFile(file, { interval: POLL_MS, persistent: false }, () => {
     try {
@@ -49,5 +50,4 @@ export function followServerFile(file: string, load: (server: Sketch) => void, l
       log.error("kept the GameServer as it was", { error: messageOf(error) });
     }
   });
-  load(readServer(file));
 }
