@@ -1,8 +1,10 @@
-import { parseArgs } from "node:util";
 import { parseDuration } from "../shared/duration.ts";
 import { parseBoolean, parseGates } from "../shared/gates.ts";
 import { LOG_LEVELS, type LogLevel, messageOf } from "../shared/log.ts";
 import { isDnsSubdomain } from "../shared/syntax.ts";
+
+// An import would load all of the module's lazy members, worker threads among them.
+const { parseArgs } = process.getBuiltinModule("node:util");
 
 // The control plane's settings are declared with zod, which a pod's memory has no room for.
 
