@@ -49,7 +49,8 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    # Reading them is for the status page.
+    verbs: [create, patch, list, watch]
   # Their presence tells GKE Autopilot from other clusters.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
