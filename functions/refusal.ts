@@ -27,7 +27,7 @@ export const CLUSTER_HEADER = "berth-cluster";
 /** An answer of no whose message is safe to show the caller. */
 export class Refusal extends Error {
   readonly reason: RefusalReason;
-  /** The cluster that the caller should avoid. */
+  /** The unreachable home of a key, or the cluster in which a claim is in doubt. */
   readonly cluster: string | undefined;
 
   constructor(reason: RefusalReason, message: string, cluster?: string) {
@@ -47,7 +47,7 @@ export class Refusal extends Error {
   get headers(): Record<string, string> {
     return {
       [REASON_HEADER]: this.reason,
-      ...(this.cluster && { [CLUSTER_HEADER]: this.cluster }),
+      ...(this.cluster && /^[-\w.]+$/.test(this.cluster) && { [CLUSTER_HEADER]: this.cluster }),
       ...(this.httpStatus === 503 && { "retry-after": "1" }),
       ...(this.httpStatus === 401 && { "www-authenticate": "Bearer" }),
     };

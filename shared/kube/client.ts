@@ -185,6 +185,29 @@ export class Kube {
     return this.request({ method: "DELETE", path: objectPath(kind, ref), body: stringifyJson(options) });
   }
 
+  /** The changes after `resourceVersion` that one watch request sees within `seconds`. */
+  async *changes<T extends Stored>(
+    kind: Kind<T>,
+    query: Query & { resourceVersion: string },
+    seconds: number,
+  ): AsyncGenerator<WatchEvent<T>> {
+    const limit = deadline({ ...this.scope, timeoutMs: (seconds + 10) * 1000 });
+    const path = queryPath(kind, query, { watch: true, allowWatchBookmarks: true, timeoutSeconds: seconds });
+    // A compressed stream is held back until a block fills.
+    const headers = { "accept-encoding": "identity" };
+    try {
+      const { body } = await open(this.connection, this.scope, { method: "GET", path, headers }, limit);
+      for await (const line of body ? lines(body) : []) {
+        const event = parseJson<WatchEvent<T> | WatchFailure>(line);
+        if (event.type === "ERROR") throw new KubeError(event.object.code, event.object.reason, event.object.message);
+        yield event;
+      }
+    } finally {
+      limit.release();
+      limit.abandon();
+    }
+  }
+
   /**
    * Every change after `resourceVersion`, resuming after cuts and outages, until the scope's signal aborts.
    * Throws status 410 when the history is gone: list again. `onRetry` hears of each failure that it rides out.
@@ -196,16 +219,8 @@ export class Kube {
   ): AsyncGenerator<WatchEvent<T>> {
     let { resourceVersion } = query;
     for (let failures = 0; !this.scope.signal?.aborted; failures++) {
-      const limit = deadline({ ...this.scope, timeoutMs: (WATCH_SECONDS + 10) * 1000 });
-      const extra = { resourceVersion, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
-      // A compressed stream is held back until a block fills.
-      const headers = { "accept-encoding": "identity" };
       try {
-        const call = { method: "GET", path: queryPath(kind, query, extra), headers } as const;
-        const { body } = await open(this.connection, this.scope, call, limit);
-        for await (const line of body ? lines(body) : []) {
-          const event = parseJson<WatchEvent<T> | WatchFailure>(line);
-          if (event.type === "ERROR") throw new KubeError(event.object.code, event.object.reason, event.object.message);
+        for await (const event of this.changes(kind, { ...query, resourceVersion }, WATCH_SECONDS)) {
           resourceVersion = event.object.metadata.resourceVersion;
           failures = 0;
           yield event;
@@ -214,9 +229,6 @@ export class Kube {
         if (this.scope.signal?.aborted) return;
         if (error instanceof BudgetSpent || (error instanceof KubeError && !isTransient(error))) throw error;
         onRetry?.(error);
-      } finally {
-        limit.release();
-        limit.abandon();
       }
       await sleep(backoffMs(failures, 20, 2000), this.scope.signal);
     }

@@ -197,7 +197,11 @@ export class Key {
 }
 
 function unsettled(where: string): Refusal {
-  return new Refusal("InDoubt", `the claim of this idempotency key in ${where} cannot be settled yet; retry with it`);
+  return new Refusal(
+    "InDoubt",
+    `the claim of this idempotency key in ${where} cannot be settled yet; retry with it`,
+    where,
+  );
 }
 
 /** Rides out a cut connection, but not a cluster that hangs. */

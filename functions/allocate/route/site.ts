@@ -21,8 +21,9 @@ const FORGET_AFTER_MS = 90_000;
 const PROBE_EVERY_MS = 1000;
 const READ_RETRIES = 3;
 
-/** Says what a failure of the API server means for a request that took no server. */
+/** Says what a failure in a cluster means to the caller. A failure of the API server here took no server. */
 export function refusalFor(error: unknown, cluster: string): unknown {
+  if (error instanceof Refusal && error.reason === "InDoubt") return new Refusal("InDoubt", error.message, cluster);
   if (!(error instanceof KubeError || error instanceof BudgetSpent)) return error;
   const reason = error instanceof BudgetSpent || error.status === 429 ? "Overloaded" : "Unavailable";
   return new Refusal(reason, `cluster ${cluster}: ${error.message}`);
