@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Worker } from "node:worker_threads";
-import { type Logger, messageOf } from "../../shared/log.ts";
+import type { Logger } from "../../shared/log.ts";
 import type { FleetAutoscaler, WasmPolicy } from "../../shared/resources/autoscaler.ts";
 import { download, type FetchTrusting } from "../reconcile/autoscale/download.ts";
 import { MAX_ANSWER_BYTES } from "../reconcile/autoscale/review.ts";
@@ -8,6 +8,8 @@ import { MAX_ANSWER_BYTES } from "../reconcile/autoscale/review.ts";
 const MAX_MODULE_BYTES = 64 * 1024 * 1024;
 // Extism keeps every call's input and output for as long as the plugin lives.
 const CALLS_PER_INSTANCE = 1000;
+// Starting a thread is dear, so a module that has just failed gives the same error for a while.
+const REST_MS = 10_000;
 
 // Node's types declare no WebAssembly value.
 declare const WebAssembly: { compile(bytes: Uint8Array): Promise<WebAssembly.Module> };
@@ -20,6 +22,7 @@ class Sandbox {
   #plugin: import("@extism/extism").Plugin | undefined;
   #thread: Worker | undefined;
   #calls = 0;
+  #failure: { error: Error; at: number } | undefined;
   #fail: (error: unknown) => void = () => {};
 
   constructor(module: WebAssembly.Module, policy: WasmPolicy, log: Logger) {
@@ -29,6 +32,7 @@ class Sandbox {
   }
 
   async call(input: string, signal: AbortSignal): Promise<Uint8Array> {
+    if (this.#failure && performance.now() < this.#failure.at + REST_MS) throw this.#failure.error;
     if (++this.#calls % CALLS_PER_INSTANCE === 0) this.close();
     try {
       return await new Promise((resolve, reject) => {
@@ -39,7 +43,10 @@ class Sandbox {
       });
     } catch (error) {
       this.close();
-      throw new Error(`the Wasm function ${this.#policy.function} failed: ${messageOf(error)}`);
+      // What crosses from the thread has a message, but is no Error.
+      const failure = new Error(`the Wasm function ${this.#policy.function} failed: ${(error as Error).message}`);
+      if (!signal.aborted) this.#failure = { error: failure, at: performance.now() };
+      throw failure;
     }
   }
 

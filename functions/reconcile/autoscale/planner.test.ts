@@ -1,0 +1,104 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseGates } from "../../../shared/gates.ts";
+import { INT64_MAX } from "../../../shared/int64.ts";
+import { Lanes } from "./lanes.ts";
+import { AutoscalePlanner } from "./planner.ts";
+import { sizeFor } from "./sizing.ts";
+
+/** A fleet whose servers start with `fresh` of `capacity`; `held` are the counts of its Allocated ones. */
+function view({ ready = 0, held = [], fresh = 0, capacity = 10 }) {
+  const server = (state, count) => ({ state, counters: { rooms: { count, capacity } } });
+  const servers = [...held.map((count) => server("Allocated", count)), ...Array(ready).fill(server("Ready", fresh))];
+  const allocatedCount = held.reduce((all, count) => all + count, 0);
+  const rooms = {
+    count: allocatedCount + ready * fresh,
+    capacity: BigInt(capacity) * BigInt(servers.length),
+    allocatedCount,
+  };
+  return {
+    fleet: { metadata: {}, spec: { replicas: servers.length, template: { spec: server(undefined, fresh) } } },
+    status: { replicas: servers.length, allocatedReplicas: held.length, counters: { rooms } },
+    scaleDownOrder: () => servers,
+  };
+}
+const buffer = (bufferSize, minReplicas = 0, maxReplicas = 10) => ({
+  type: "Buffer",
+  buffer: { bufferSize, minReplicas, maxReplicas },
+});
+const counter = (bufferSize, minCapacity, maxCapacity) => ({
+  type: "Counter",
+  counter: { key: "rooms", bufferSize, minCapacity, maxCapacity },
+});
+
+test.each([
+  [buffer(3), { held: [0, 0] }, 5, false],
+  [buffer("40%", 1), { held: [0, 0] }, 4, false],
+  [buffer("10%", 2), {}, 2, true],
+  [buffer(9), { held: [0, 0] }, 10, true],
+  [counter(25, 25, 100), { ready: 3, fresh: 7 }, 9, false],
+  [counter(5, 10, 100), { ready: 3, fresh: 7 }, 2, false],
+  [counter(10, 10, 30), { ready: 3, fresh: 7 }, 3, true],
+  [counter(3, 16, 100), { capacity: 5 }, 4, true],
+  [counter(1, 10, 100), { ready: 3, fresh: 3, capacity: 5 }, 2, true],
+  [counter(3, 0, 5), { ready: 3, fresh: 3, capacity: 5 }, 2, true],
+  [counter(2, 0, 3), { ready: 3, fresh: 3, capacity: 5 }, 1, true],
+  [counter("40%", 10, 100), { held: [7, 7, 7], fresh: 7 }, 5, false],
+  [counter(2, 0, 100), { held: [1, 1], ready: 2 }, 2, false],
+  [counter(1, INT64_MAX, INT64_MAX), { capacity: 1 }, 2 ** 31 - 1, true],
+])("case %#: a sync gives the policy's size", (policy, fleet, replicas, limited) => {
+  expect(sizeFor(policy, view(fleet), true)).toEqual({ replicas, limited });
+});
+
+test("a template with no free capacity is an error, not a runaway fleet", () => {
+  expect(() => sizeFor(counter(5, 0, 100), view({ fresh: 10 }), true)).toThrow("no free capacity");
+});
+
+test("a counter policy settles at once, and removes nothing between syncs", async () => {
+  const upTo = (max) => fc.integer({ min: 0, max });
+  const fleets = fc.record({ ready: upTo(12), held: fc.array(upTo(10), { maxLength: 6 }), fresh: upTo(9) });
+  const settles = fc.property(fleets, upTo(40), upTo(60), upTo(90), (fleet, size, least, span) => {
+    const policy = counter(size + 1, least, least + span + 1);
+    const { replicas } = sizeFor(policy, view(fleet), true);
+    const after = view({ ...fleet, ready: replicas - fleet.held.length });
+    expect(sizeFor(policy, after, true).replicas).toBe(replicas);
+    expect(sizeFor(policy, view(fleet), false).replicas).toBe(Math.max(replicas, fleet.ready + fleet.held.length));
+  });
+  await fc.assert(settles, { seed: 1, numRuns: 1000 });
+});
+
+const autoscaler = (policy) => ({
+  metadata: { uid: "a", generation: 1, creationTimestamp: new Date(0).toISOString() },
+  spec: { fleetName: "game", policy },
+  status: { observedGeneration: 1 },
+});
+const planner = (coveredUntil) => new AutoscalePlanner(parseGates(""), { consider() {} }, () => coveredUntil);
+
+test.each([
+  [31_000, 45_000, 5],
+  [59_000, 61_000, 2],
+])("a tick that follows one ended at %d ms, at %d ms, asks for %d", (coveredUntil, now, replicas) => {
+  expect(planner(coveredUntil).plan(autoscaler(buffer(2)), view({ ready: 5 }), now).replicas).toBe(replicas);
+});
+
+test("an inactive schedule changes nothing and is no failure", () => {
+  const policy = { type: "Schedule", schedule: { between: { start: "2999-01-01T00:00:00Z" }, policy: buffer(2) } };
+  const { replicas, status, notices } = planner(0).plan(autoscaler(policy), view({ ready: 5 }), 60_000);
+  expect([replicas, status.ableToScale, notices]).toEqual([undefined, true, []]);
+});
+
+test("a sound webhook is answered while stalled ones still hang, in half a Worker's connections", async () => {
+  const [lanes, release] = [new Lanes(6), Promise.withResolvers()];
+  let [open, peak, ended] = [0, 0, 0];
+  const stall = async (signal) => {
+    peak = Math.max(peak, ++open);
+    await Promise.race([release.promise, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
+    open--;
+    signal.throwIfAborted();
+  };
+  const stalled = Array.from({ length: 4 }, () => lanes.run(stall, false).finally(() => ended++));
+  expect(await lanes.run(async () => ended, false)).toBe(0);
+  expect(peak).toBeLessThanOrEqual(3);
+  release.resolve();
+  await Promise.all(stalled);
+});
