@@ -11,7 +11,8 @@ CMD []
 
 FROM node AS host
 COPY host.js host.mjs
-ENTRYPOINT ["node", "/berth/host.mjs"]
+# The warning, about WASI, would be the one line of the log that is not JSON.
+ENTRYPOINT ["node", "--disable-warning=ExperimentalWarning", "/berth/host.mjs"]
 
 FROM node AS sidecar
 COPY sidecar.js sidecar.mjs
