@@ -79,8 +79,8 @@ export function readAllocationSpec(given: unknown, settings: Settings): { spec: 
     return causes.length > 0 ? { causes } : { spec: parsed.data };
   }
   const causes = parsed.error.issues.slice(0, MAX_CAUSES).map(
-    ({ path, message, code }): Cause => ({
-      reason: code === "invalid_value" ? "FieldValueNotSupported" : "FieldValueInvalid",
+    ({ path, message }): Cause => ({
+      reason: path[0] === "scheduling" ? "FieldValueNotSupported" : "FieldValueInvalid",
       field: `spec${path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("")}`,
       message,
     }),
