@@ -11,6 +11,7 @@ export const DEPLOYMENTS = defineKind<Deployment>("apps/v1", "Deployment", "depl
 
 /** For the kinds whose plural follows the usual rule. */
 export function kindNamed<T extends Stored = Stored>(apiVersion: string, kind: string) {
+  if (kind === "Endpoints") return defineKind<T>(apiVersion, kind, "endpoints");
   return defineKind<T>(apiVersion, kind, `${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s`);
 }
 

@@ -92,17 +92,18 @@ export function webhooksAt(chart: Manifest[], url: string, ca: string): Manifest
     }));
 }
 
-/** The chart's aggregated API, sent to a loopback port. */
-export function aggregatedApiAt(chart: Manifest[], port: number, ca: string): Manifest[] {
+/** The chart's aggregated API, sent to a port on loopback, or at another address of this machine. */
+export function aggregatedApiAt(chart: Manifest[], port: number, ca: string, ip?: string): Manifest[] {
   const metadata = { name: HOST_SERVICE, namespace: SYSTEM_NAMESPACE };
-  const service = {
-    apiVersion: "v1",
-    kind: "Service",
-    metadata,
-    spec: { type: "ExternalName", externalName: LOOPBACK },
-  };
+  const ports = [{ name: "https", port }];
+  const service: Manifest[] = ip
+    ? [
+        { apiVersion: "v1", kind: "Service", metadata, spec: { ports } },
+        { apiVersion: "v1", kind: "Endpoints", metadata, subsets: [{ addresses: [{ ip }], ports }] },
+      ]
+    : [{ apiVersion: "v1", kind: "Service", metadata, spec: { type: "ExternalName", externalName: LOOPBACK } }];
   const apis = chart
     .filter(({ kind }) => kind === "APIService")
     .map((api) => ({ ...api, spec: { ...(api.spec as object), service: { ...metadata, port }, caBundle: btoa(ca) } }));
-  return [service, ...apis];
+  return [...service, ...apis];
 }

@@ -1,4 +1,8 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { networkInterfaces } from "node:os";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { serve } from "../../../functions/node.ts";
 import { KubeError } from "../../../shared/kube/errors.ts";
 import type { Stored } from "../../../shared/kube/objects.ts";
@@ -14,10 +18,10 @@ import { kindNamed } from "../cluster.ts";
 import { type DevCluster, type Session, unlessAbsent } from "./cluster.ts";
 
 const ALLOCATION_API = "v1.allocation.agones.dev";
-const API_SERVICES = kindNamed<Stored & { spec: { service?: { name: string } } }>(
-  "apiregistration.k8s.io/v1",
-  "APIService",
-);
+const API_SERVICES = kindNamed<
+  Stored & { spec: { service?: { name: string } }; status?: { conditions?: { message: string }[] } }
+>("apiregistration.k8s.io/v1", "APIService");
+const ENDPOINTS = kindNamed<Stored & { subsets?: { addresses?: { ip: string }[] }[] }>("v1", "Endpoints");
 const MUTATING = kindNamed("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration");
 
 /** Stores routes to this machine, and gives what removes them. An existing cluster must not keep them. */
@@ -96,13 +100,37 @@ export async function startHost(cluster: DevCluster, session: Session, settings:
   const { connection } = connectWithToken(cluster, await requestToken(cluster.kube, HOST_ACCOUNT));
   const { ports, close } = await serve(environment, connection, (ca) => httpFetch({ ca }));
   defer(close);
-  if (!ports.extensions) return;
-  await addRoutes(cluster, session, aggregatedApiAt(cluster.chart, ports.extensions, credentials.ca));
-  // kubectl finds a kind by discovery, and then remembers what it found.
+  if (ports.extensions) await routeAllocationApi(cluster, session, ports.extensions);
+}
+
+/** Whether kubectl would find the kind. It looks once, and then remembers. */
+async function isDiscovered({ kube }: DevCluster): Promise<"discovered" | "needs endpoints" | undefined> {
+  const api = await kube.get(API_SERVICES, { name: ALLOCATION_API });
+  if (api?.status?.conditions?.some(({ message }) => message.includes("unsupported service type")))
+    return "needs endpoints";
+  await kube.request({ method: "GET", path: "/apis/allocation.agones.dev/v1" });
   const headers = { accept: "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList" };
-  await waitFor("the GameServerAllocation API", async () => {
-    await cluster.kube.request({ method: "GET", path: "/apis/allocation.agones.dev/v1" });
-    const discovered = await cluster.kube.request({ method: "GET", path: "/apis", headers });
-    return JSON.stringify(discovered).includes('"gameserverallocations"');
-  });
+  const discovered = await kube.request({ method: "GET", path: "/apis", headers });
+  return JSON.stringify(discovered).includes('"gameserverallocations"') ? "discovered" : undefined;
+}
+
+async function routeAllocationApi(cluster: DevCluster, session: Session, port: number) {
+  const { chart, kube } = cluster;
+  const remove = await addRoutes(cluster, session, aggregatedApiAt(chart, port, session.credentials.ca));
+  if ((await waitFor("the GameServerAllocation API", () => isDiscovered(cluster))) === "discovered") return;
+  // An APIService that does not answer stalls the deletion of every namespace.
+  await remove();
+
+  // With --enable-aggregator-routing the API server calls only Endpoints, and those may not be on loopback.
+  const endpoints = await kube.get(ENDPOINTS, { namespace: "default", name: "kubernetes" });
+  const advertised = endpoints?.subsets?.[0]?.addresses?.[0]?.ip;
+  const own = Object.values(networkInterfaces())
+    .flat()
+    .find((each) => each?.address === advertised);
+  if (!own) return session.warn("the API server has no route to this machine: GameServerAllocation is off");
+  const relay = createServer((socket) => pipeline(socket, connect(port, LOOPBACK), socket, () => {}));
+  await once(relay.listen(port, own.address), "listening");
+  session.defer(() => relay.close());
+  await addRoutes(cluster, session, aggregatedApiAt(chart, port, session.credentials.ca, own.address));
+  await waitFor("the GameServerAllocation API", async () => (await isDiscovered(cluster)) === "discovered");
 }
