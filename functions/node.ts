@@ -14,6 +14,7 @@ import type { Listening } from "./node/listener.ts";
 import { openLog } from "./node/logs.ts";
 import { servePing } from "./node/ping.ts";
 import { callRemoteAllocator } from "./node/remote.ts";
+import { scrape } from "./node/scrape.ts";
 import { Metrics } from "./observe/metrics/metrics.ts";
 import type { FetchTrusting } from "./reconcile/autoscale/download.ts";
 import { standBy } from "./reconcile/standby.ts";
@@ -79,6 +80,7 @@ export async function serve(
   };
 
   const { roles } = settings;
+  const identity = settings.identity || `${hostname()}-${process.pid}`;
   try {
     if (roles.includes("extensions")) doors.extensions = await openExtensions(site);
     if (roles.includes("allocator")) {
@@ -88,14 +90,18 @@ export async function serve(
     }
     if (roles.includes("ping")) doors.ping = await servePing(settings, leaving.signal);
     // Last, so that a probe which is answered vouches for the others.
-    doors.probes = await openProbes(site);
+    doors.probes = await openProbes({
+      ...site,
+      answer: (request) =>
+        new URL(request.url).pathname === "/metrics" ? scrape(site, identity) : site.answer(request),
+    });
   } catch (error) {
     await close(0);
     throw error;
   }
 
-  const identity = settings.identity || `${hostname()}-${process.pid}`;
-  if (roles.includes("reconciler")) waitUntil(standBy(host, identity, leaving.signal));
+  if (roles.includes("reconciler"))
+    waitUntil(standBy(host, identity, leaving.signal, host.metrics.observer(host.clusters[0].name)));
   if (roles.includes("autoscaler")) waitUntil(runAutoscalers(host, identity, leaving.signal, fetchTrusting));
 
   const ports = Object.fromEntries(Object.entries(doors).map(([name, { port }]) => [name, port]));

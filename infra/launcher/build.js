@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import * as esbuild from "esbuild";
 import { ROOT } from "./paths.js";
@@ -52,10 +53,23 @@ export async function build(folder, names = ["sidecar", "host", "game"]) {
   });
 }
 
+/** The client for matchmakers: one module for any runtime, and its declarations. */
+async function buildClient() {
+  await esbuild.build({
+    ...COMMON,
+    platform: "neutral",
+    target: "es2022",
+    entryPoints: ["infra/client/index.ts"],
+    outfile: "dist/client.js",
+  });
+  const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+  execFileSync(process.execPath, [tsc, "-p", "infra/client"], { cwd: ROOT, stdio: ["ignore", 2, 2] });
+}
+
 /** Builds all of `dist`. The CLI is bundled because Node runs no TypeScript inside node_modules. */
 export async function buildDist() {
   const outdir = join(ROOT, "dist");
-  await build(outdir);
+  await Promise.all([build(outdir), buildClient()]);
   const entryPoints = { cli: "infra/cli/main.ts" };
   await esbuild.build({
     ...COMMON,

@@ -63,7 +63,7 @@ export const RECORDED = {
     "agones_k8s_client_http_request_duration_seconds",
     ["cluster", "verb", "endpoint"],
     "Seconds until the API server began to answer.",
-    [0.001, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3],
+    SECONDS,
   ),
   refusals: counter("berth_allocation_refusals_total", ["reason"], "Allocations that were refused."),
   failovers: counter("berth_allocation_failovers_total", ["from"], "Allocations that moved on from a failing cluster."),

@@ -1,0 +1,95 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { Miniflare } from "miniflare";
+import { expect, onTestFinished, test } from "vitest";
+import * as z from "zod";
+import openApi from "../../infra/client/generated/openapi.json" with { type: "json" };
+import { createClient } from "../../infra/client/index.ts";
+import { ROOT } from "../../infra/launcher/paths.js";
+import { output } from "../../infra/local/processes.ts";
+import { GAME_SERVERS } from "../../shared/kube/kinds.ts";
+import { seedServers, useCluster } from "../support/index.ts";
+
+const cluster = await useCluster({ controllers: false });
+const proxy = await cluster.startProxy();
+// One API server under two names, of which the first can be cut off.
+const clusters = [
+  { cluster, via: proxy, name: "local" },
+  { cluster, name: "overseas", priority: 1 },
+];
+const { url, token } = await cluster.startWorker({ clusters });
+const client = createClient({ url, token });
+
+async function stock(count, seed) {
+  const namespace = await cluster.namespace();
+  await seedServers(cluster.kube, namespace, count, seed);
+  const query = { namespace, fieldSelector: "status.state=Allocated" };
+  const taken = async () => (await cluster.kube.list(GAME_SERVERS, query)).items.map(({ metadata }) => metadata.name);
+  return { namespace, taken };
+}
+
+test("a lost reply costs no second server, and the answer fits the OpenAPI document", async () => {
+  const { namespace, taken } = await stock(3, { each: () => ({ status: { counters: { rooms: { count: 1 } } } }) });
+  let calls = 0;
+  const lossy = async (to, init) => {
+    const reply = await fetch(to, init);
+    if (calls++ === 0) throw new TypeError("the connection was reset");
+    return reply;
+  };
+  const request = { namespace, counters: { rooms: { action: "Increment", amount: "2" } } };
+  const allocation = await createClient({ url, token, fetch: lossy }).allocate(request);
+  expect([calls, await taken(), allocation.counters.rooms.count]).toEqual([2, [allocation.gameServerName], "3"]);
+  const { schemas } = openApi.components;
+  expect(z.fromJSONSchema(schemas.AllocationRequest).parse(request)).toEqual(request);
+  expect(z.fromJSONSchema(schemas.Allocation).parse(allocation)).toEqual(allocation);
+});
+
+test("the example matchmaker fills one server before it opens the next", async () => {
+  const each = () => ({ status: { lists: { players: { capacity: 4, values: [] } } } });
+  const { namespace, taken } = await stock(3, { fleet: "lobby", each });
+  const env = { BERTH_URL: url, BERTH_TOKEN: token, NAMESPACE: namespace };
+  const said = await output(process.execPath, [join(ROOT, "infra/examples/matchmaker.ts")], { env });
+  expect(said.match(/\d(?= players)/g)).toEqual(["2", "3", "2", "4"]);
+  expect(await taken()).toHaveLength(2);
+});
+
+test("from the packed tarball, it type-checks and allocates on Node and in a Worker", async () => {
+  const { namespace, taken } = await stock(2);
+  const cwd = join(cluster.dir, "project");
+  const installed = join(cwd, "node_modules/berth");
+  mkdirSync(installed, { recursive: true });
+  const packed = await output("npm", ["pack", "--silent", "--pack-destination", cwd], { cwd: ROOT });
+  // Unpacked with no dependencies beside it, since the client must need none.
+  await output("tar", ["-xzf", packed.trim(), "-C", installed, "--strip-components=1"], { cwd });
+  const files = {
+    "package.json": '{"type":"module"}',
+    "tsconfig.json": '{"compilerOptions":{"strict":true,"module":"nodenext","noEmit":true,"types":[]}}',
+    "match.ts": `import { type Allocation, createClient } from "berth/client";
+      const berth = createClient(${JSON.stringify({ url, token })});
+      export const match = (): Promise<Allocation> => berth.allocate({ namespace: "${namespace}" });
+      // @ts-expect-error
+      export const misspelt = () => berth.allocate({ gameServerSelectors: [{ gameServerState: "Redy" }] });
+      export default { fetch: async () => new Response((await match()).gameServerName) };`,
+  };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
+  await output(process.execPath, [join(ROOT, "node_modules/typescript/bin/tsc")], { cwd });
+  const script = 'process.stdout.write((await (await import("./match.ts")).match()).gameServerName)';
+  const onNode = await output(process.execPath, ["--input-type=module", "-e", script], { cwd });
+
+  await build({ absWorkingDir: cwd, entryPoints: ["match.ts"], bundle: true, format: "esm", outfile: "worker.js" });
+  const modules = { "worker.js": { type: "esm", contents: readFileSync(join(cwd, "worker.js"), "utf8") } };
+  const config = { name: "match", compatibilityDate: "2026-12-01", manifest: { mainModule: "worker.js", modules } };
+  const miniflare = new Miniflare({ cf: false, enableDevRegistry: false, workers: [{ config }] });
+  onTestFinished(() => miniflare.dispose());
+  const inWorker = await (await fetch(await miniflare.ready)).text();
+  expect(await taken()).toEqual([onNode, inWorker].sort());
+});
+
+test("it gets a server elsewhere while its key's home is down", async () => {
+  const { namespace, taken } = await stock(2);
+  proxy.inject({}, { status: 503 });
+  onTestFinished(() => proxy.clear());
+  const { source, gameServerName } = await client.allocate({ namespace });
+  expect([source, await taken()]).toEqual(["overseas", [gameServerName]]);
+});
