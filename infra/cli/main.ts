@@ -7,6 +7,8 @@ type Load = () => Promise<{ run(args: string[]): Promise<unknown> }>;
 // Each is loaded only when it is run, and parses its own flags.
 const COMMANDS: [name: string, about: string, load: Load][] = [
   ["dev", "Run a local cluster with real game servers", () => import("./dev.ts")],
+  ["allocate", "Allocate a game server", () => import("./allocate.ts")],
+  ["status", "Show fleets, and why any is stuck", () => import("./status.ts")],
   ["sidecar", "Run the SDK server", () => import("./sidecar.ts")],
   ["serve", "Run the Node host", () => import("./serve.ts")],
   ["doctor", "Check a deployment", () => import("./doctor.ts")],

@@ -30,7 +30,7 @@ function addCommand(text: string, commands = new Map<string, string>()) {
   return commands.set(image, command);
 }
 
-function readManifests(file: string) {
+export function readManifests(file: string) {
   let content: Buffer;
   try {
     content = readFileSync(file === "-" ? 0 : file);

@@ -12,6 +12,7 @@ import { output } from "../../local/processes.ts";
 import { waitFor } from "../../local/wait.ts";
 import { startWorker } from "../../local/worker.ts";
 import { bundleWorker } from "../../local/worker-bundle.ts";
+import { announce } from "../endpoint.ts";
 import { type DevCluster, joinCluster, type Session, startOwnCluster, unlessAbsent } from "./cluster.ts";
 import type { DevOptions } from "./options.ts";
 import { routeAdmission, startHost } from "./routes.ts";
@@ -103,6 +104,8 @@ export async function start(session: Session, options: DevOptions) {
 
   const written = writePrivate(join(dir, "dev.json"), `${JSON.stringify(devFile, null, 2)}\n`);
   defer(() => rmSync(written, { force: true }));
+  defer(announce(written));
+  console.log(`\nStatus page: ${worker.url}/status#token=${worker.token}`);
   console.log(`\nBerth is ready, after ${process.uptime().toFixed(1)} s. Try these in another terminal:\n`);
   for (const command of suggestions(devFile, fleet)) console.log(`  ${command}\n`);
   console.log(`Addresses are in ${written}, and logs beside it. Ctrl-C stops everything.`);

@@ -1,0 +1,92 @@
+import { Command, InvalidArgumentError } from "commander";
+import { LABEL } from "../../shared/names.ts";
+import { ALLOCATION_LIMITS } from "../../shared/resources/allocation.ts";
+import { AllocationError, type AllocationRequest, createClient } from "../client/index.ts";
+import { readManifests } from "./dev/options.ts";
+import { addEndpointFlags, type EndpointFlags, findEndpoint, seconds } from "./endpoint.ts";
+import { paint, printable } from "./terminal.ts";
+
+const FULL = 2;
+
+type Pairs = [string, string][];
+
+interface Flags extends EndpointFlags {
+  namespace?: string;
+  selector?: Pairs;
+  label?: Pairs;
+  file?: string;
+  wait: number;
+  timeout: number;
+  key?: string;
+  json?: boolean;
+}
+
+function addPairs(text: string, pairs: Pairs = []): Pairs {
+  const given = text.split(",").map((pair) => /^([^=!]+)=([^=]*)$/.exec(pair.trim()));
+  if (given.includes(null)) throw new InvalidArgumentError("It must read KEY=VALUE.");
+  return [...pairs, ...given.map((pair): Pairs[number] => [pair?.[1] ?? "", pair?.[2] ?? ""])];
+}
+
+function fromFile(file: string): AllocationRequest {
+  const [manifest, ...others] = readManifests(file).manifests;
+  if (manifest?.kind !== "GameServerAllocation" || others.length > 0) {
+    throw new Error(`${file}: must hold one GameServerAllocation`);
+  }
+  const { selectors, preferred, required, ...rest } = (manifest.spec ?? {}) as Record<string, unknown>;
+  const wire = {
+    gameServerSelectors: selectors,
+    preferredGameServerSelectors: preferred,
+    requiredGameServerSelector: required,
+  };
+  return { ...rest, ...wire, namespace: manifest.metadata?.namespace } as AllocationRequest;
+}
+
+function requestOf(fleet: string | undefined, { file, namespace, selector = [], label }: Flags): AllocationRequest {
+  const pairs: Pairs = fleet === undefined ? selector : [...selector, [LABEL.fleet, fleet]];
+  if (file && (pairs.length > 0 || label)) throw new Error("--file takes the place of a fleet, --selector and --label");
+  const matchLabels = Object.fromEntries(pairs);
+  const clash = pairs.find(([key, value]) => matchLabels[key] !== value);
+  if (clash) throw new Error(`no server can have two values of ${clash[0]}`);
+  const metadata = label && { labels: Object.fromEntries(label) };
+  const request = file ? fromFile(file) : { gameServerSelectors: [{ matchLabels }], metadata };
+  return { ...request, ...(namespace && { namespace }) };
+}
+
+export async function run(args: string[]): Promise<number> {
+  const command = new Command("berth allocate")
+    .description("Allocate a game server, and print where to connect.")
+    .argument("[fleet]", "take it from this fleet (default: any Ready server)")
+    .option("-n, --namespace <name>", 'where to look (default: "default")')
+    .option("-l, --selector <key=value>", "a label that the server must have; repeatable", addPairs)
+    .option("--label <key=value>", "a label to add to the server; repeatable", addPairs)
+    .option("-f, --file <file>", "send this GameServerAllocation manifest; - is standard input")
+    .option("--wait <seconds>", "how long to wait while none is free", seconds(ALLOCATION_LIMITS.waitSeconds), 0)
+    .option("--timeout <seconds>", "how long to go on retrying, beyond the wait", seconds(3600), 15)
+    .option("--key <key>", "an idempotency key: the same key gets the same server")
+    .option("--json", "print the whole answer as JSON");
+  const epilogue = `
+Examples:
+  berth allocate example
+  berth allocate -l mode=ranked --label match=42 --wait 30 --json
+
+Exit status: 0 allocated, ${FULL} no server is free, 1 any other failure.`;
+  const flags = addEndpointFlags(command).addHelpText("after", epilogue).parse(args, { from: "user" }).opts<Flags>();
+  const request = requestOf(command.args[0], flags);
+  const { wait, timeout, key } = flags;
+  const options = { key, waitSeconds: wait, deadlineMs: (wait + Math.max(1, timeout)) * 1000 };
+  try {
+    const allocation = await createClient(findEndpoint(flags)).allocate(request, options);
+    const { gameServerName, address, ports } = allocation;
+    const host = printable(address.includes(":") ? `[${address}]` : address);
+    const places = ports.map(({ name, port }) => `${host}:${port}${ports.length > 1 ? ` (${printable(name)})` : ""}`);
+    const line = `${paint("bold", gameServerName)}  ${places.join("  ") || host}`;
+    console.log(flags.json ? JSON.stringify(allocation, null, 2) : line);
+    return 0;
+  } catch (error) {
+    if (!(error instanceof AllocationError)) throw error;
+    const advice = error.inDoubt ? `. A server may have been taken: run it again with --key ${error.key}` : "";
+    const hint = error.reason === "Unauthenticated" ? ": set BERTH_TOKEN" : "";
+    console.error(`berth: ${printable(error.message)}${hint}${advice}`);
+    return error.reason === "Full" ? FULL : 1;
+  }
+}
