@@ -1,7 +1,7 @@
 import { BudgetSpent, isStale, isTransient } from "../../shared/kube/errors.ts";
 import { FLEETS, SETS } from "../../shared/kube/kinds.ts";
 import { type Logger, messageOf } from "../../shared/log.ts";
-import type { Clock } from "../../shared/time.ts";
+import { backoffMs, type Clock } from "../../shared/time.ts";
 import { Agenda, type Job, type Outcome, type Unit } from "./agenda.ts";
 import type { Observer } from "./observer.ts";
 import { type About, type Action, type Report, subjectOf, warning } from "./plan/actions.ts";
@@ -13,7 +13,7 @@ import { keyOf, type Server } from "./snapshot/records.ts";
 import { Snapshot } from "./snapshot/snapshot.ts";
 import { Mistaken, type Store, Writer } from "./writer.ts";
 
-export interface Surroundings {
+interface Surroundings {
   store: Store;
   rules: Rules;
   autoscaling: Autoscaling;
@@ -24,6 +24,9 @@ export interface Surroundings {
   changed(): void;
 }
 
+/** More transient failures in a row than this are the API server's, not one object's. */
+const OUTAGE_FAILURES = 6;
+
 /** Snapshot, plans and writes, with no timers of its own: whoever drives it decides when. */
 export class Reconciler {
   readonly snapshot: Snapshot;
@@ -31,8 +34,10 @@ export class Reconciler {
   readonly recorder = new Recorder();
   /** Off while another holder is counting the same transitions. */
   counting = false;
+  /** With the API server away, every waiting write would fail at once and spend the budget. */
+  pausedUntil = 0;
   /** Transient failures since the last success. */
-  outages = 0;
+  #outages = 0;
   readonly #planner: Planner;
   readonly #writer: Writer;
   readonly #around: Surroundings;
@@ -70,11 +75,17 @@ export class Reconciler {
     let outcome: Outcome = "done";
     try {
       await this.#writer.perform(job.action);
-      this.outages = 0;
+      this.#outages = 0;
+      this.pausedUntil = 0;
     } catch (error) {
       outcome = this.#failed(job, error);
     }
     for (const unit of this.agenda.finish(job, outcome, this.#around.now())) this.#touch(unit);
+  }
+
+  noteOutage(): void {
+    const rounds = ++this.#outages / OUTAGE_FAILURES;
+    if (rounds > 1) this.pausedUntil = this.#around.now() + backoffMs(rounds, 50, 2000);
   }
 
   /** Stores the allocations that this tick counted and its successor did not see. */
@@ -117,11 +128,11 @@ export class Reconciler {
     }
     if (error instanceof Mistaken || error instanceof BudgetSpent) return "failed";
     log.warning("a write failed", { action: action.do, object: subjectOf(action), error: messageOf(error) });
-    if (isTransient(error)) this.outages++;
+    if (isTransient(error)) this.noteOutage();
     // A failing webhook answers 500, and can hold up a fleet as surely as a refusal.
     const about = this.#whereToTell(unit, action);
     const reason = action.do.startsWith("create") || action.do === "launch" ? "FailedCreate" : "FailedUpdate";
-    if (about && this.outages < 3) this.#report(warning(about, reason, messageOf(error), reason));
+    if (about && this.#outages <= OUTAGE_FAILURES) this.#report(warning(about, reason, messageOf(error), reason));
     return "failed";
   }
 

@@ -78,8 +78,10 @@ export class Shift {
     stop.addEventListener("abort", () => this.#rouse(), { signal: over.signal });
     reconciler.counting = true;
     while (!stop.aborted && this.#tenure.held && this.#budget.remaining > RESERVE) {
-      // With the API server away, every waiting write would fail at once and spend the budget.
-      if (reconciler.outages > this.#slots) await sleep(backoffMs(reconciler.outages / this.#slots, 50, 2000), stop);
+      if (now() < reconciler.pausedUntil) {
+        await this.#rest(reconciler.pausedUntil - now());
+        continue;
+      }
       reconciler.pass();
       this.#fillSlots();
       await this.#rest(Math.min(CHORES_MS, Math.max(ALARM_GRAIN_MS, reconciler.agenda.nextAlarm - now())));
@@ -141,7 +143,7 @@ export class Shift {
     } catch (error) {
       if (event.type !== "Warning") return;
       if (isTransient(error) && this.#reconciler.counting) {
-        this.#reconciler.outages++;
+        this.#reconciler.noteOutage();
         this.#reconciler.recorder.warnings.push(event);
         return;
       }

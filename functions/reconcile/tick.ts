@@ -6,7 +6,7 @@ import type { Cluster, Host } from "../host.ts";
 import type { Observer } from "./observer.ts";
 import { Shift } from "./shift.ts";
 
-export interface TickReport {
+interface TickReport {
   /** `spent`: the request budget ran out. `declined`: `holder` kept the Lease. */
   outcome: "stopped" | "spent" | "declined";
   holder: string;

@@ -18,7 +18,7 @@ type Annotations = Record<string, string | null>;
 
 /** Holders without this prefix are foreign: they are never asked to leave. */
 export const HOLDER_PREFIX = "berth-";
-export const SUCCESSOR = "berth/successor";
+const SUCCESSOR = "berth/successor";
 
 const DURATION_SECONDS = 10;
 const RENEW_MS = 2000;

@@ -7,7 +7,7 @@ import type { Action } from "./actions.ts";
 import { scaleDownOrder } from "./order.ts";
 import { patchServer, retire } from "./server.ts";
 
-export interface SetView {
+interface SetView {
   set: GameServerSet;
   census: Census;
   /** Create up to this many. It may be ahead of the stored spec. */

@@ -22,7 +22,7 @@ import {
 } from "./records.ts";
 import { Table, type TableRules } from "./table.ts";
 
-export interface SnapshotListener {
+interface SnapshotListener {
   /** Something became dirty. */
   changed(): void;
   serverChanged(before: Server | undefined, after: Server | undefined): void;
@@ -44,12 +44,12 @@ class Index {
 }
 
 /** A family is planned as one: a fleet with its sets and autoscalers, under the fleet's key, or a set that has none. */
-export function familyOfSet({ metadata }: GameServerSet): string {
+function familyOfSet({ metadata }: GameServerSet): string {
   const owner = controllerOf(metadata, "Fleet");
   return owner ? keyOf({ namespace: metadata.namespace, name: owner.name }) : `set:${keyOf(metadata)}`;
 }
 
-export function familyOfAutoscaler({ metadata, spec }: FleetAutoscaler): string {
+function familyOfAutoscaler({ metadata, spec }: FleetAutoscaler): string {
   return keyOf({ namespace: metadata.namespace, name: spec?.fleetName });
 }
 
