@@ -1,6 +1,7 @@
 import { afterEach, expect, onTestFinished, test } from "vitest";
 import { createApp } from "../../functions/app.ts";
 import type { Host } from "../../functions/host.ts";
+import { Metrics } from "../../functions/observe/metrics/metrics.ts";
 import { draftServer, draftSet } from "../../functions/reconcile/shape/owned.ts";
 import { PortUse } from "../../functions/reconcile/snapshot/ports.ts";
 import { standBy } from "../../functions/reconcile/standby.ts";
@@ -37,7 +38,14 @@ async function localHost(environment: Record<string, string> = {}, limits = WORK
   const settings = readSettings({ RECONCILE_TOKEN: TOKEN, ...environment });
   const access = await cluster.as({ namespace: "agones-system", name: "berth-host" }, { via: proxy });
   const clusters: Host["clusters"] = [{ ...settings.clusters[0], kube: access.kube }];
-  return { settings, clusters, now: Date.now, log: createLogger("test", "error"), limits };
+  return {
+    settings,
+    clusters,
+    now: Date.now,
+    log: createLogger("test", "error"),
+    limits,
+    metrics: new Metrics(settings),
+  };
 }
 
 function post(host: Host, signal?: AbortSignal, token = TOKEN) {

@@ -97,7 +97,15 @@ test("TCP and UDP on one number take one place, and free one", () => {
   use.hold("a", [7000, 7000]);
   use.hold("b", [7000]);
   use.hold("a", []);
-  expect(use.holders(7000)).toBe(1);
+  expect(use.leastUsed([7000, 7001], [], 0)).toBe(7001);
+  use.hold("c", [7001, 7001]);
+  expect([0, 1].map((seed) => use.leastUsed([7000, 7001], [], seed))).toEqual([7000, 7001]);
+});
+
+test.for([0, 1, 2])("in a full range, a replacement takes the port that is about to fall free (seed %i)", (seed) => {
+  const use = new PortUse();
+  for (const port of [7000, 7001, 7002]) use.hold(`${port}`, [port], port === 7001);
+  expect(use.leastUsed([7000, 7002], [], seed)).toBe(7001);
 });
 
 test("on Autopilot the platform assigns the ports", () => {

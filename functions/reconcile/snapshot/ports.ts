@@ -1,19 +1,24 @@
+// A leaving server weighs a little less, so that among equally used numbers the one about to fall free is drawn.
+const STAYING = 4097;
+const LEAVING = 4096;
+
 /** How many servers hold each host port. A number may be in use once on every node. */
 export class PortUse {
-  readonly #holders = new Uint32Array(65536);
-  readonly #held = new Map<string, number[]>();
+  readonly #weights = new Uint32Array(65536);
+  readonly #held = new Map<string, { ports: number[]; weight: number }>();
 
   /** Replaces what `key` holds. TCP and UDP on one number count once. */
-  hold(key: string, ports: readonly number[]): void {
-    const distinct = [...new Set(ports)];
-    for (const port of this.#held.get(key) ?? []) this.#holders[port] = this.holders(port) - 1;
-    for (const port of distinct) this.#holders[port] = this.holders(port) + 1;
-    if (distinct.length > 0) this.#held.set(key, distinct);
+  hold(key: string, wanted: readonly number[], leaving = false): void {
+    const [ports, weight] = [[...new Set(wanted)], leaving ? LEAVING : STAYING];
+    const before = this.#held.get(key);
+    if (before) for (const port of before.ports) this.#weights[port] = this.#weight(port) - before.weight;
+    for (const port of ports) this.#weights[port] = this.#weight(port) + weight;
+    if (ports.length > 0) this.#held.set(key, { ports, weight });
     else this.#held.delete(key);
   }
 
-  holders(port: number): number {
-    return this.#holders[port] ?? 0;
+  #weight(port: number): number {
+    return this.#weights[port] ?? 0;
   }
 
   /** A full range never blocks: the scheduler keeps equal numbers apart, and a pod that waits brings a new node. */
@@ -22,9 +27,9 @@ export class PortUse {
     let best: number | undefined;
     for (let step = 0; step < size; step++) {
       const port = first + ((seed + step) % size);
-      if ((best !== undefined && this.holders(port) >= this.holders(best)) || except.includes(port)) continue;
+      if ((best !== undefined && this.#weight(port) >= this.#weight(best)) || except.includes(port)) continue;
       best = port;
-      if (this.holders(port) === 0) break;
+      if (this.#weight(port) === 0) break;
     }
     return best;
   }

@@ -122,9 +122,10 @@ export class Snapshot {
 
   /** A pod that outlives its server keeps its ports until it is gone. */
   recountPorts(key: string): void {
-    const wanted = this.servers.rows.get(key)?.ports.filter(({ portPolicy }) => portPolicy !== "None") ?? [];
+    const server = this.servers.rows.get(key);
+    const wanted = server?.ports.filter(({ portPolicy }) => portPolicy !== "None") ?? [];
     const bound = this.pods.rows.get(key)?.hostPorts ?? [];
-    this.ports.hold(key, [...wanted.flatMap(({ hostPort }) => hostPort || []), ...bound]);
+    this.ports.hold(key, [...wanted.flatMap(({ hostPort }) => hostPort || []), ...bound], server?.leaving ?? true);
   }
 
   #serverChanged(key: string, before: Server | undefined, after: Server | undefined): void {
