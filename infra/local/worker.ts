@@ -26,6 +26,8 @@ export interface WorkerOptions {
   port?: number;
   /** Variables, as wrangler.toml would give them. */
   settings?: Record<string, string>;
+  /** Where the DevTools protocol is served, for profiles. */
+  inspectorPort?: number;
   onLog(line: string): void;
 }
 
@@ -78,6 +80,7 @@ export async function startWorker({ clusters, identity, token, isolates = 1, onL
     logRequests: false,
     host: LOOPBACK,
     port: securePort,
+    inspectorPort: options.inspectorPort,
     httpsCert: identity.cert,
     httpsKey: identity.key,
     handleStructuredLogs: ({ message }) => onLog(message),

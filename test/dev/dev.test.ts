@@ -8,6 +8,7 @@ import { afterAll, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { ROOT } from "../../infra/launcher/paths.js";
 import { output } from "../../infra/local/processes.ts";
+import { startCluster } from "../support/cluster.ts";
 import { eventually, fleet, serverSpec } from "../support/index.ts";
 
 const home = mkdtempSync(join(tmpdir(), "berth dev's "));
@@ -104,6 +105,17 @@ test("runs the example, stops whole at Ctrl-C, and keeps its fleets over a resta
   const survivors = await descendantsOf(second.child.pid);
   second.child.kill("SIGKILL");
   await eventually(async () => expect((await liveProcesses()).filter(([pid]) => survivors.has(pid))).toEqual([]));
+});
+
+test("it joins a cluster whose API server calls only Endpoints, and leaves no broken route there", async () => {
+  const cluster = await startCluster({ controllers: false, apiServerFlags: ["--enable-aggregator-routing"] });
+  onTestFinished(cluster.stop);
+  const guest = dev(["--kubeconfig", cluster.kubeconfig, "--bare"]);
+  await eventually(() => expect(guest.said.out, guest.said.errors).toContain("Berth is ready"));
+  expect(guest.said.errors).toContain("GameServerAllocation is off");
+  expect(await cluster.kubectl(["get", "apiservices"])).not.toContain("v1.allocation.agones.dev");
+  guest.child.kill("SIGINT");
+  await guest.exited;
 });
 
 const busy = createServer();

@@ -24,7 +24,7 @@ export interface ClusterOptions extends Partial<Pick<ControlPlaneOptions, "apiSe
   install?: boolean;
 }
 
-export interface TestWorkerOptions extends Partial<Pick<WorkerOptions, "clusters" | "isolates" | "settings">> {
+export interface TestWorkerOptions extends Partial<Pick<WorkerOptions, "clusters" | "isolates" | "settings" | "inspectorPort">> {
   /** A proxy through which the Worker reaches this cluster. */
   via?: Endpoint;
   ticker?: boolean;
