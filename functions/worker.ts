@@ -10,6 +10,7 @@ import { type App, createApp } from "./app.ts";
 import type { Cluster, Host } from "./host.ts";
 import { Metrics } from "./observe/metrics/metrics.ts";
 import { OtlpPusher } from "./observe/metrics/otlp.ts";
+import { runCron } from "./reconcile/cron.ts";
 import { Refusal } from "./refusal.ts";
 
 interface Fetcher {
@@ -75,15 +76,7 @@ export default {
     }
   },
 
-  // Placement does not apply to crons, so a tick only calls the placed route.
-  async scheduled(_event: unknown, environment: Environment) {
-    const { settings } = start(environment).host;
-    if (!settings.reconcileToken) throw new SettingsError("RECONCILE_TOKEN: must be set for the cron to reconcile");
-    const reply = await environment.SELF.fetch("https://berth.invalid/reconcile", {
-      method: "POST",
-      headers: { authorization: `Bearer ${settings.reconcileToken}` },
-    });
-    const report = await reply.text();
-    if (!reply.ok) throw new Error(`the tick failed with ${reply.status}: ${report}`);
+  scheduled(_event: unknown, environment: Environment) {
+    return runCron(start(environment).host, environment.SELF);
   },
 };

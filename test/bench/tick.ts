@@ -33,8 +33,11 @@ async function heapGauge(port: number) {
 }
 
 async function workerdSeconds(): Promise<number> {
-  const rows = (await output("ps", ["-A", "-o", "ppid=,time=,comm="])).split("\n").map((row) => row.trim().split(/\s+/));
-  const [, time = ""] = rows.find(([parent, , name]) => Number(parent) === process.pid && name?.endsWith("workerd")) ?? [];
+  const rows = (await output("ps", ["-A", "-o", "ppid=,time=,comm="]))
+    .split("\n")
+    .map((row) => row.trim().split(/\s+/));
+  const [, time = ""] =
+    rows.find(([parent, , name]) => Number(parent) === process.pid && name?.endsWith("workerd")) ?? [];
   return time.split(":").reduce((seconds, part) => seconds * 60 + Number(part), 0);
 }
 

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, rmSync } from "node:fs";
+import { createWriteStream, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { stringifyJson } from "../../../shared/json.ts";
 import { GAME_SERVERS, NODES } from "../../../shared/kube/kinds.ts";
@@ -18,7 +18,7 @@ import type { DevOptions } from "./options.ts";
 import { routeAdmission, startHost } from "./routes.ts";
 import { type DevFile, EXAMPLE, playExample, suggestions } from "./tour.ts";
 
-// Quicker than Cloudflare's cron, so that a tick which has spent its requests is soon relieved.
+// Quicker than Cloudflare's cron, so that the handover between ticks is part of every session.
 const TICK_SECONDS = "10";
 const IN_SERVICE = new Set(["Ready", "Reserved", "Allocated"]);
 
@@ -73,6 +73,8 @@ export async function start(session: Session, options: DevOptions) {
   const choosesPorts = options.settings.MIN_PORT || options.settings.MAX_PORT;
   const settings = { TICK_SECONDS, ...(!choosesPorts && node?.settings), ...options.settings };
 
+  const log = createWriteStream(join(dir, "logs", "worker.log"), { flags: "a", mode: 0o600 });
+  defer(() => new Promise((resolve) => log.end(resolve)));
   const worker = await startWorker({
     clusters: [{ cluster }],
     identity: credentials.serving,
@@ -81,7 +83,7 @@ export async function start(session: Session, options: DevOptions) {
     port: options.port,
     settings,
     onLog(line) {
-      appendFileSync(join(dir, "logs", "worker.log"), `${line}\n`, { mode: 0o600 });
+      log.write(`${line}\n`);
       if (line.includes('"severity":"error"')) warn(line);
     },
   });
