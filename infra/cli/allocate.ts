@@ -84,7 +84,9 @@ Exit status: 0 allocated, ${FULL} no server is free, 1 any other failure.`;
     return 0;
   } catch (error) {
     if (!(error instanceof AllocationError)) throw error;
-    const advice = error.inDoubt ? `. A server may have been taken: run it again with --key ${error.key}` : "";
+    // A key that has moved to another cluster belongs to a request that these flags do not make.
+    const remedy = error.request === request ? `: run it again with --key ${error.key}` : "";
+    const advice = error.inDoubt ? `. A server may have been taken${remedy}` : "";
     const hint = error.reason === "Unauthenticated" ? ": set BERTH_TOKEN" : "";
     console.error(`berth: ${printable(error.message)}${hint}${advice}`);
     return error.reason === "Full" ? FULL : 1;

@@ -6,7 +6,7 @@ import type { Survey } from "../survey/survey.ts";
 import { byName, fleetKey, visible } from "./overview.ts";
 import { type EventView, PAGE_LENGTH, phaseOf, type ServerList } from "./views.ts";
 
-const EVENTS_SHOWN = 30;
+const EVENTS_SHOWN = { warnings: 10, others: 15 };
 
 const text = z.string().max(256).default("");
 
@@ -45,7 +45,10 @@ export function serverList(survey: Survey, caller: Caller, filter: z.output<type
   const isAbout = (event: EventView) =>
     (event.kind === "GameServer" && names.has(keyOf(event))) ||
     (!node && !phase && (!fleet || isOfFleet(event)) && holdsWords(event.name, event.reason, event.message));
-  const events = visible(survey.events, caller).filter(isAbout).reverse();
+  const events = visible(survey.events, caller)
+    .filter(isAbout)
+    .reverse()
+    .sort((a, b) => b.at - a.at);
 
   const lastPage = Math.max(0, Math.ceil(matches.length / PAGE_LENGTH) - 1);
   const offset = Math.min(filter.offset, lastPage * PAGE_LENGTH);
@@ -54,6 +57,9 @@ export function serverList(survey: Survey, caller: Caller, filter: z.output<type
     matches: matches.length,
     offset,
     servers: matches.slice(offset, offset + PAGE_LENGTH),
-    events: events.sort((a, b) => b.at - a.at).slice(0, EVENTS_SHOWN),
+    events: [
+      ...events.filter(({ isWarning }) => isWarning).slice(0, EVENTS_SHOWN.warnings),
+      ...events.filter(({ isWarning }) => !isWarning).slice(0, EVENTS_SHOWN.others),
+    ],
   };
 }

@@ -68,7 +68,7 @@ export interface ClusterView {
   servers: Tally;
   fleets: FleetView[];
   autoscalers: AutoscalerView[];
-  /** Fullest first. */
+  /** Those with the most Allocated servers first. */
   nodes: NodeView[];
 }
 

@@ -1,4 +1,5 @@
 import type { Budget } from "../../../shared/kube/budget.ts";
+import type { Kube } from "../../../shared/kube/client.ts";
 import { AUTOSCALERS, EVENTS, FLEETS, GAME_SERVERS, LEASES, NODES, SETS } from "../../../shared/kube/kinds.ts";
 import type { Lease } from "../../../shared/kube/objects.ts";
 import { messageOf } from "../../../shared/log.ts";
@@ -17,6 +18,8 @@ const ABANDONED_MS = 60_000;
 const LOOK_MS = 20;
 const FIRST_WAIT_MS = 25_000;
 const EVENTS_KEPT = 500;
+/** The API server has no cache of events, so each read of them falls on etcd. */
+const EVENTS_REST_MS = { read: 4000, failed: 60_000 };
 const OURS = "involvedObject.apiVersion=agones.dev/v1";
 
 export interface Means {
@@ -59,6 +62,7 @@ export class Survey {
   #endedAt = 0;
   #startedAt = 0;
   #isReading = false;
+  #eventsDueAt = 0;
 
   static of(host: Host): Survey[] {
     const all = surveys.get(host) ?? host.clusters.map((cluster) => new Survey(host, cluster));
@@ -87,7 +91,7 @@ export class Survey {
   }
 
   async #read(budget: Budget): Promise<void> {
-    const { settings, log } = this.#host;
+    const { settings } = this.#host;
     const restMs = Math.max(0, this.#startedAt + SPACING_MS - Date.now());
     [this.#isReading, this.#startedAt] = [true, Date.now() + restMs];
     await sleep(restMs);
@@ -98,8 +102,7 @@ export class Survey {
     const outcomes = await Promise.allSettled([
       readLease(),
       ...[this.servers, this.fleets, this.sets, this.autoscalers, this.nodes].map((ledger) => ledger.update(kube)),
-      // The figures stand without them.
-      this.events.update(kube).catch((error) => log.warning("events were not read", { error: messageOf(error) })),
+      this.#readEvents(kube),
     ]);
     const failure = outcomes.find((outcome) => outcome.status === "rejected");
     this.error = failure && messageOf(failure.reason);
@@ -107,5 +110,17 @@ export class Survey {
     if (!failure) this.readAt = this.#endedAt;
     this.#isReading = false;
     this.#readings++;
+  }
+
+  /** The figures stand without them. */
+  async #readEvents(kube: Kube): Promise<void> {
+    if (Date.now() < this.#eventsDueAt) return;
+    try {
+      await this.events.update(kube);
+      this.#eventsDueAt = Date.now() + EVENTS_REST_MS.read;
+    } catch (error) {
+      this.#eventsDueAt = Date.now() + EVENTS_REST_MS.failed;
+      this.#host.log.warning("events were not read", { cluster: this.cluster.name, error: messageOf(error) });
+    }
   }
 }
