@@ -100,8 +100,7 @@ export async function serve(
     throw error;
   }
 
-  if (roles.includes("reconciler"))
-    waitUntil(standBy(host, identity, leaving.signal, host.metrics.observer(host.clusters[0].name)));
+  if (roles.includes("reconciler")) waitUntil(standBy(host, identity, leaving.signal));
   if (roles.includes("autoscaler")) waitUntil(runAutoscalers(host, identity, leaving.signal, fetchTrusting));
 
   const ports = Object.fromEntries(Object.entries(doors).map(([name, { port }]) => [name, port]));

@@ -25,11 +25,6 @@ export function observationRoutes(host: Host) {
   const surveys = Survey.of(host);
   return (
     new Hono<AppEnv>()
-      .use("/reconcile", async (c, next) => {
-        await next();
-        const { used, limits } = c.var.budget;
-        if (used > 0) host.metrics.tickSpent(used / limits.requests);
-      })
       .get("/metrics", reader, async (c) => exposition(await readGauges(host, c.var.caller, meansOf(c))))
       // Public, because a link cannot carry a header. The page holds no data until it is given a token.
       .get("/status", (c) => c.html(page.html, 200, PAGE_HEADERS))

@@ -3,7 +3,6 @@ import { type Claim, Tenure } from "../../shared/kube/lease.ts";
 import { CONTROLLER_LEASE } from "../../shared/names.ts";
 import { sleep } from "../../shared/time.ts";
 import type { Cluster, Host } from "../host.ts";
-import type { Observer } from "./observer.ts";
 import { Shift } from "./shift.ts";
 
 interface TickReport {
@@ -33,14 +32,13 @@ async function within<T>(ms: number, signal: AbortSignal, work: (signal: AbortSi
 /** Reconciles one cluster until the next tick relieves this one. Ticks come late, so it stays half as long again. */
 export async function tick(
   host: Host,
-  { kube }: Cluster,
+  { kube, name }: Cluster,
   budget: Budget,
   signal: AbortSignal,
-  observer?: Observer,
 ): Promise<TickReport> {
   const intervalMs = host.settings.tickSeconds * 1000;
   const tenure = new Tenure(kube.with({ budget }), controllerClaim(host, `tick-${crypto.randomUUID()}`));
-  const shift = new Shift(host, kube, budget, tenure, observer);
+  const shift = new Shift(host, kube, budget, tenure, host.metrics.observer(name));
   try {
     const acquired = await within(Math.max(intervalMs, LEAST_WAIT_MS), signal, (waiting) =>
       tenure.acquire(waiting, () => shift.prepare(waiting)),

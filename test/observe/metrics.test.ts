@@ -38,7 +38,7 @@ const API_TOKENS = JSON.stringify([
   { name: "matchmaker", token: MATCHMAKER },
 ]);
 const OTLP_URL = `http://127.0.0.1:${collector.address().port}/v1/metrics`;
-const settings = { API_TOKENS, OTLP_URL, OTLP_SECONDS: "1", OTLP_HEADERS: '{"x-tenant":"games"}' };
+const settings = { API_TOKENS, OTLP_URL, OTLP_SECONDS: "1", TICK_SECONDS: "1", OTLP_HEADERS: '{"x-tenant":"games"}' };
 const [worker] = await Promise.all([cluster.startWorker({ isolates: 2, settings }), cluster.startNodes({ count: 3 })]);
 
 const { connection } = (await cluster.as(HOST_ACCOUNT)).kube;
@@ -130,9 +130,12 @@ test("of two Node hosts, one gives the gauges", async () => {
 test("the Worker pushes its counters, and logs each request without its secrets", async () => {
   const reply = await allocate(worker.url, "default", { "idempotency-key": "secret-key", "x-request-id": "match-7" });
   expect(reply.headers.get("x-request-id")).toBe("match-7");
+  await worker.tick(0);
   await eventually(() => {
     const metrics = pushes.flatMap(({ resourceMetrics }) => resourceMetrics[0].scopeMetrics[0].metrics);
     const named = (wanted) => metrics.findLast(({ name }) => name === wanted.name);
+    expect(named(RECORDED.tickBudget).histogram.dataPoints).toMatchObject([{ count: 1 }]);
+    expect(named(RECORDED.passes).sum.dataPoints[0].asDouble).toBeGreaterThan(0);
     expect(named(RECORDED.refusals).sum).toMatchObject({ isMonotonic: true, dataPoints: [{ asDouble: 1 }] });
     expect(named(RECORDED.allocationSeconds).histogram.dataPoints).toMatchObject([{ count: 1 }]);
   });
