@@ -43,6 +43,13 @@ test("a classic sidecar is the first container, and leaves the restart policy al
   expect(spec.restartPolicy).toBeUndefined();
 });
 
+test("a sidecar that starts or answers slowly on a crowded node costs no container its life", () => {
+  const { initContainers, containers } = shape({}).spec;
+  const [sidecar, played] = [initContainers?.[0]?.livenessProbe, containers[0]?.livenessProbe];
+  expect(sidecar?.initialDelaySeconds).toBeGreaterThanOrEqual(60);
+  expect([sidecar?.timeoutSeconds, played?.timeoutSeconds]).toEqual([10, 5]);
+});
+
 test("a template's own account and probe stand, but the SDK's ports override its variables", () => {
   const livenessProbe = { exec: { command: ["true"] } };
   const containers = [{ ...game, livenessProbe, env: [{ name: "AGONES_SDK_GRPC_PORT", value: "1" }] }];

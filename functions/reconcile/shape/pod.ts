@@ -37,7 +37,13 @@ function sidecar(name: string, { sdkServer }: GameServerSpec, rules: Rules): V1C
       requests: amounts(rules.sidecarCpuRequest, rules.sidecarMemoryRequest),
       limits: amounts(rules.sidecarCpuLimit, rules.sidecarMemoryLimit),
     },
-    livenessProbe: { httpGet: { path: "/healthz", port: PROBE_PORT }, initialDelaySeconds: 3, periodSeconds: 3 },
+    // Patient, because on a node that starts many pods at once each restart slows the rest, and they fail in turn.
+    livenessProbe: {
+      httpGet: { path: "/healthz", port: PROBE_PORT },
+      initialDelaySeconds: 120,
+      periodSeconds: 10,
+      timeoutSeconds: 10,
+    },
     securityContext: {
       allowPrivilegeEscalation: false,
       runAsNonRoot: true,
@@ -137,7 +143,9 @@ export function draftPod(server: GameServer, rules: Rules): Draft<Pod> {
   if (!health?.disabled) {
     const { initialDelaySeconds, periodSeconds, failureThreshold } = health ?? {};
     const httpGet = { path: "/gshealthz", port: PROBE_PORT };
-    game.livenessProbe ??= { httpGet, initialDelaySeconds, periodSeconds, failureThreshold };
+    // A sidecar that is short of CPU answers late, which is no reason to end the game.
+    const timeoutSeconds = periodSeconds;
+    game.livenessProbe ??= { httpGet, initialDelaySeconds, periodSeconds, timeoutSeconds, failureThreshold };
   }
   if (rules.gates.SidecarContainers) {
     copy.initContainers = [{ ...sidecar(name, spec, rules), restartPolicy: "Always" }, ...(copy.initContainers ?? [])];
