@@ -24,6 +24,8 @@ export type RefusalReason = keyof typeof REFUSALS;
 export const REASON_HEADER = "berth-reason";
 export const CLUSTER_HEADER = "berth-cluster";
 
+const MOST_MESSAGE_LENGTH = 4000;
+
 /** An answer of no whose message is safe to show the caller. */
 export class Refusal extends Error {
   readonly reason: RefusalReason;
@@ -31,7 +33,8 @@ export class Refusal extends Error {
   readonly cluster: string | undefined;
 
   constructor(reason: RefusalReason, message: string, cluster?: string) {
-    super(message);
+    // It may quote the request, and gRPC sends it percent-encoded in a header.
+    super(message.slice(0, MOST_MESSAGE_LENGTH).toWellFormed());
     this.reason = reason;
     this.cluster = cluster;
   }

@@ -30,6 +30,7 @@ export interface Call {
   callerLocation?: Location;
   /** Aborts when the caller leaves, or its deadline passes. */
   signal: AbortSignal;
+  deadline?: number;
   budget: Budget;
   waitUntil(work: Promise<unknown>): void;
 }
@@ -74,8 +75,16 @@ export class Allocator {
   /** Gives a server, or throws a `Refusal`. */
   allocate(request: AllocationRequest, call: Call): Promise<Allocation> {
     checkCall(request, call);
-    const { signal, budget, waitUntil } = call;
-    const effort: Effort = { budget, waitUntil, cancelled: signal.aborted, conflicts: 0, endsAt: 0, patientUntil: 0 };
+    const { signal, deadline, budget, waitUntil } = call;
+    const effort: Effort = {
+      budget,
+      waitUntil,
+      deadline,
+      cancelled: signal.aborted,
+      conflicts: 0,
+      endsAt: 0,
+      patientUntil: 0,
+    };
     signal.addEventListener("abort", () => Object.assign(effort, { cancelled: true }));
     const work = this.#route(request, call, effort);
     // Other requests' claims may ride on this one's write, so it must outlive its caller.

@@ -10,12 +10,19 @@ export interface Effort {
   conflicts: number;
   /** When to give up. */
   endsAt: number;
+  /** When the caller stops listening, if it said. */
+  deadline?: number;
   /** When to stop waiting on one cluster and try another. Never cuts a claim short. */
   patientUntil: number;
 }
 
 export function isOver(effort: Effort): boolean {
   return effort.cancelled || Date.now() >= effort.endsAt;
+}
+
+/** Half of the time that is left. A request that queued for all of it would take a server for nobody. */
+export function queuesUntil({ endsAt, deadline = endsAt, patientUntil }: Effort): number {
+  return Math.min(patientUntil, (Date.now() + Math.min(endsAt, deadline)) / 2);
 }
 
 export function throwIfOver(effort: Effort): void {

@@ -9,10 +9,9 @@ import { currentMatch, fateOf, type Mark } from "./marks.ts";
 
 export type Commit =
   /** `latest` is the newest that is known of the server. */
-  | { kind: "stored" | "conflict"; latest?: Candidate }
+  | { kind: "stored" | "conflict" | "inDoubt"; latest?: Candidate }
   /** Certainly not stored. */
-  | { kind: "refused"; error: unknown }
-  | { kind: "inDoubt" };
+  | { kind: "refused"; error: unknown };
 
 export async function readLive(kube: Kube, ref: Ref): Promise<Candidate | undefined> {
   const server = await kube.get(GAME_SERVERS, ref);
@@ -21,12 +20,13 @@ export async function readLive(kube: Kube, ref: Ref): Promise<Candidate | undefi
 
 async function settle(kube: Kube, read: Candidate, mark: Mark): Promise<Commit | undefined> {
   const latest = await readLive(kube, read.metadata);
-  if (!latest) return { kind: "conflict", latest: gone(read) };
+  if (!latest) return { kind: "inDoubt", latest: gone(read) };
   const fate = fateOf(latest, versionOf(read), (found) => found.isolate === mark.isolate && found.stamp === mark.stamp);
   if (fate === "pending") return undefined;
-  if (fate === "unknown") return { kind: "inDoubt" };
-  // It may have been stored and that match be over already: the server is then no longer ours to hand out.
-  return { kind: fate !== "lost" && currentMatch(latest) === mark.match ? "stored" : "conflict", latest };
+  if (fate === "lost") return { kind: "conflict", latest };
+  // A stored claim's match may be over already. Its server is then not ours to hand out, but nor is a second one:
+  // a duplicate of the request may have been given the first.
+  return { kind: fate !== "unknown" && currentMatch(latest) === mark.match ? "stored" : "inDoubt", latest };
 }
 
 /**

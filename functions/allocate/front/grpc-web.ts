@@ -5,6 +5,7 @@ import { AllocationService } from "../../../shared/protocol/generated/allocation
 import { ALLOCATION_LIMITS } from "../../../shared/resources/allocation.ts";
 import { identify } from "../../auth.ts";
 import type { AppEnv, Host } from "../../host.ts";
+import { Refusal } from "../../refusal.ts";
 import { httpCall } from "./options.ts";
 import { answerRpc } from "./rpc.ts";
 
@@ -28,7 +29,11 @@ export function grpcWebRoutes(host: Host) {
     routes.post(handler.requestPath, async (c) => {
       const contextValues = createContextValues().set(HONO_CONTEXT, c);
       const request = { ...universalServerRequestFromFetch(c.req.raw, {}), contextValues };
-      return universalServerResponseToFetch(await handler(request));
+      const reply = await handler(request).catch((error) => {
+        // Connect quotes a bad JSON value in its trailer, and cannot encode half of a surrogate pair there.
+        throw error instanceof URIError ? new Refusal("InvalidArgument", "the body holds invalid Unicode") : error;
+      });
+      return universalServerResponseToFetch(reply);
     });
   }
   return routes;

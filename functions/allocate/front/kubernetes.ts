@@ -3,12 +3,13 @@ import { accepts } from "hono/accepts";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { parse as parseYaml, stringify as stringifyYaml } from "yaml";
 import * as z from "zod";
-import { invalidStatus } from "../../../shared/causes.ts";
+import { type Cause, invalidStatus } from "../../../shared/causes.ts";
 import { parseJson, stringifyJson } from "../../../shared/json.ts";
 import { messageOf } from "../../../shared/log.ts";
 import { ALLOCATION_GROUP, ALLOCATION_LIMITS, toRequest } from "../../../shared/resources/allocation.ts";
 import { timestamp } from "../../../shared/time.ts";
 import { readAllocationSpec } from "../../../shared/validation/allocation.ts";
+import { MAX_DEPTH, nestsDeeperThan } from "../../admit/review.ts";
 import { limitBody } from "../../body.ts";
 import type { AppEnv, Host } from "../../host.ts";
 import { Refusal } from "../../refusal.ts";
@@ -21,6 +22,8 @@ const [JSON_TYPE, YAML_TYPE] = ["application/json", "application/yaml"];
 const TYPE = { kind: "GameServerAllocation", apiVersion: `${ALLOCATION_GROUP}/v1` };
 const ROOT = `/apis/${TYPE.apiVersion}`;
 const COLLECTION = `${ROOT}/namespaces/:namespace/gameserverallocations`;
+
+const MOST_FIELD_LENGTH = 400;
 
 const DISCOVERY = {
   kind: "APIResourceList",
@@ -74,13 +77,19 @@ async function readEnvelope(c: Context<AppEnv>) {
   }
 }
 
+const shortened = (cause: Cause) => ({ ...cause, field: cause.field.slice(0, MOST_FIELD_LENGTH) });
+
 async function create(host: Host, c: Context<AppEnv>) {
   const namespace = c.req.param("namespace") ?? "";
   const given = await readEnvelope(c);
+  // The answer repeats it, and must not fail once a server is taken.
+  if (nestsDeeperThan(MAX_DEPTH, given.metadata)) {
+    throw new Refusal("InvalidArgument", `metadata: is nested more than ${MAX_DEPTH} deep`);
+  }
   const read = readAllocationSpec(given.spec ?? {}, host.settings);
   if ("causes" in read) {
     const details = { group: ALLOCATION_GROUP, kind: TYPE.kind, name: given.metadata?.name ?? "" };
-    return answer(c, 422, invalidStatus(details, read.causes));
+    return answer(c, 422, invalidStatus(details, read.causes.map(shortened)));
   }
   const request = toRequest(namespace, read.spec);
   const metadata = { ...given.metadata, namespace, creationTimestamp: timestamp(host.now()) };

@@ -14,13 +14,13 @@ const UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1
 const LONGEST_TIMEOUT_MS = 3_600_000;
 
 /** Aborts when the caller leaves, or at the deadline that it gave: not every proxy passes on a disconnection. */
-function callerSignal(c: Context<AppEnv>): AbortSignal {
+function callerPatience(c: Context<AppEnv>): Pick<Call, "signal" | "deadline"> {
   const given = c.req.header("grpc-timeout");
-  if (given === undefined) return c.req.raw.signal;
+  if (given === undefined) return { signal: c.req.raw.signal };
   const [, amount, unit = ""] = /^(\d{1,8})([HMSmun])$/.exec(given) ?? [];
   if (!amount) throw new Refusal("InvalidArgument", "Grpc-Timeout: must be a number and a unit, such as 500m or 5S");
   const ms = Math.min(LONGEST_TIMEOUT_MS, Math.ceil(Number(amount) * (UNIT_MS[unit] ?? 0)));
-  return AbortSignal.any([c.req.raw.signal, AbortSignal.timeout(ms)]);
+  return { signal: AbortSignal.any([c.req.raw.signal, AbortSignal.timeout(ms)]), deadline: Date.now() + ms };
 }
 
 /** All of a call that an HTTP request holds, but its caller. */
@@ -29,7 +29,7 @@ export function httpCall(c: Context<AppEnv>): Omit<Call, "caller"> {
   return {
     ...readOptions((name) => c.req.header(name)),
     callerLocation: latitude && longitude ? { latitude: Number(latitude), longitude: Number(longitude) } : undefined,
-    signal: callerSignal(c),
+    ...callerPatience(c),
     budget: c.var.budget,
     waitUntil: c.env.waitUntil,
   };

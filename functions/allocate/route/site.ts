@@ -5,7 +5,7 @@ import type { Location } from "../../../shared/settings/clusters.ts";
 import { backoffMs, sleep } from "../../../shared/time.ts";
 import type { Cluster, Host } from "../../host.ts";
 import { Refusal } from "../../refusal.ts";
-import { type Effort, randomId } from "../effort.ts";
+import { type Effort, queuesUntil, randomId } from "../effort.ts";
 import { Events } from "../events.ts";
 import { Gate } from "../gate.ts";
 import { type Candidate, toAllocation } from "../pool/candidate.ts";
@@ -71,7 +71,7 @@ export class Site implements Destination {
   }
 
   async allocate(attempt: Attempt): Promise<Allocation | undefined> {
-    const leave = await this.#gate.enter(attempt.effort.patientUntil);
+    const leave = await this.#gate.enter(queuesUntil(attempt.effort));
     if (!leave) throw new Refusal("Overloaded", `too many allocations are waiting for cluster ${this.name}`);
     const fallSick = () => {
       this.#sickness ??= { probedAt: Date.now() };
