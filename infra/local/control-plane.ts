@@ -64,8 +64,6 @@ function apiServerFlags(home: string, port: number, credentials: Credentials): F
     "requestheader-extra-headers-prefix": "X-Remote-Extra-",
     "proxy-client-cert-file": file("front-proxy.crt", credentials.frontProxy.cert),
     "proxy-client-key-file": file("front-proxy.key", credentials.frontProxy.key),
-    // No controller runs here that would lift a new node's taint.
-    "disable-admission-plugins": "TaintNodesByCondition",
     // WatchList needs etcd 3.4.31.
     "feature-gates": "WatchList=false",
   };

@@ -58,9 +58,11 @@ async function register(kube: Kube, set: string, { name, address, pods, labels }
       conditions: [{ type: "Ready", status: "True" }],
     },
   };
-  await kube.create(NODES, draft).catch((error) => {
+  const created = await kube.create(NODES, draft).catch((error) => {
     if (!hasStatus(error, 409)) throw error;
   });
+  // Admission taints a new node as not ready, and a cluster without kubelets has no controller to lift that.
+  if (created?.spec?.taints) await kube.patch(NODES, { name }, { spec: { taints: null } });
 }
 
 /** Plays the scheduler, and the part of a kubelet that talks to the API server. `run` plays the rest. */
