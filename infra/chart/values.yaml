@@ -19,7 +19,7 @@ berth:
   sidecarAccounts: []
   # More names and IP addresses for the allocator's generated certificate.
   allocatorHosts: []
-  # How long a pod keeps serving after it is told to stop.
+  # How long a pod behind a Service keeps serving after it is told to stop.
   drainSeconds: 10
   certManager:
     # Has cert-manager issue and renew the certificate of the webhooks and the aggregated API.

@@ -84,10 +84,10 @@ test("every variable that the chart sets is a setting, with a value that the hos
   const declared = Object.values({ ...SETTINGS, ...HOST_SETTINGS }).map(({ variable }) => variable);
   const { items } = await kube.list(DEPLOYMENTS);
   expect(items).toHaveLength(4);
-  for (const { spec } of items) {
+  for (const { metadata, spec } of items) {
     const own = Object.fromEntries(spec.template.spec.containers[0].env.map(({ name, value }) => [name, value]));
     expect(Object.keys({ ...data, ...own }).filter((name) => !declared.includes(name))).toEqual([]);
-    expect(readDeclared(HOST_SETTINGS, own).drainSeconds).toBe(10);
+    expect(readDeclared(HOST_SETTINGS, own).drainSeconds).toBe(metadata.name === "berth-controller" ? 0 : 10);
   }
 });
 

@@ -13,7 +13,7 @@ One Deployment of the Node host, with its disruption budget. Takes root, name, r
 {{- if and $values.agones.metrics.prometheusServiceDiscovery (not $isPing) }}
 {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" (toString $probePort) "prometheus.io/path" "/metrics") }}
 {{- end }}
-{{- $env := merge (dict "PROBE_PORT" $probePort "DRAIN_SECONDS" $values.berth.drainSeconds) .env }}
+{{- $env := mergeOverwrite (dict "PROBE_PORT" $probePort "DRAIN_SECONDS" $values.berth.drainSeconds) .env }}
 {{- with $options.logLevel }}{{ $_ := set $env "LOG_LEVEL" . }}{{ end }}
 {{- range $options.env }}{{ $_ := unset $env .name }}{{ end }}
 ---

@@ -3,6 +3,8 @@
 {{- if not (has .Values.berth.mode (list "in-cluster" "edge")) }}{{ fail "berth.mode must be in-cluster or edge" }}{{ end }}
 {{- /* The same in both modes: it reconciles whenever no tick asks for the Lease. */}}
 {{- $env := dict "ROLES" "reconciler,autoscaler" }}
+{{- /* No Service sends to it, so it has nothing to drain. */}}
+{{- $_ := set $env "DRAIN_SECONDS" 0 }}
 {{- $volumes := dict }}
 {{- if $options.persistentLogs }}
 {{- $env = merge $env (dict "LOG_DIR" "/home/agones/logs" "LOG_SIZE_LIMIT_MB" $options.persistentLogsSizeLimitMB) }}
