@@ -49,3 +49,7 @@ export function canonicalJson(value: unknown): string {
   };
   return stringifyJson(sorted(value));
 }
+
+export function mapValues<A, B>(record: Record<string, A> | null | undefined, change: (value: A) => B) {
+  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value)]));
+}

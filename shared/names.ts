@@ -25,3 +25,9 @@ export const CONTROLLER_LEASE = "agones-controller-lock";
 
 /** The Agones release whose protocols Berth speaks. */
 export const SDK_VERSION = "1.60.0";
+
+/** On the controller's Lease: the nodes that an allocator should fill first, by namespace. */
+export const PACKED_NODES = "berth/packed-nodes";
+
+/** The labels of an idempotency key's Lease. */
+export const KEY_RECORD = { kind: "berth/record", value: "allocation-key", expires: "berth/expires" } as const;

@@ -1,16 +1,13 @@
 import { create } from "@bufbuild/protobuf";
 import type { Gates } from "../shared/gates.ts";
+import { mapValues } from "../shared/json.ts";
 import { GameServerSchema, type GameServer as View } from "../shared/protocol/generated/sdk_pb.ts";
 import type { GameServer } from "../shared/resources/gameserver.ts";
 import { WRITE_MARK } from "./writes/outbox.ts";
 
 export type { View };
 
-export const unixSeconds = (time: string | undefined) => BigInt(time ? Math.floor(Date.parse(time) / 1000) : 0);
-
-function mapValues<From, To>(record: Record<string, From> | null | undefined, convert: (value: From) => To) {
-  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, convert(value)]));
-}
+const unixSeconds = (time: string | undefined) => BigInt(time ? Math.floor(Date.parse(time) / 1000) : 0);
 
 /** The server as games see it. */
 export function toView({ metadata, spec, status = {} }: GameServer, gates: Gates): View {

@@ -1,3 +1,4 @@
+import { hashFraction } from "../../shared/hash.ts";
 import type { Budget } from "../../shared/kube/budget.ts";
 import { ALLOCATION_LIMITS, type Allocation, type AllocationRequest } from "../../shared/resources/allocation.ts";
 import type { Location } from "../../shared/settings/clusters.ts";
@@ -6,7 +7,7 @@ import { mayReach } from "../auth.ts";
 import type { Caller, Host } from "../host.ts";
 import { Refusal } from "../refusal.ts";
 import { digest, Key, KeyTaken, type RemoteIntent } from "./claim/keys.ts";
-import { type Effort, hashFraction, throwIfOver, waitForWake } from "./effort.ts";
+import { type Effort, throwIfOver, waitForWake } from "./effort.ts";
 import { Gate } from "./gate.ts";
 import type { Waiter } from "./pool/pool.ts";
 import type { Destination } from "./route/destination.ts";

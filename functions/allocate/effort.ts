@@ -48,11 +48,3 @@ export const ABANDONED_AFTER_MS = 30_000;
 export function randomId(): string {
   return crypto.randomUUID().slice(0, 8);
 }
-
-/** FNV-1a with a final mix, as a fraction in (0, 1]. */
-export function hashFraction(text: string): number {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  return (((hash ^ (hash >>> 13)) >>> 0) + 1) / 2 ** 32;
-}

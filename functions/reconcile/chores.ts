@@ -2,11 +2,11 @@ import { compare } from "../../shared/int64.ts";
 import { stringifyJson } from "../../shared/json.ts";
 import type { Kube } from "../../shared/kube/client.ts";
 import { LEASES } from "../../shared/kube/kinds.ts";
+import { KEY_RECORD } from "../../shared/names.ts";
 import type { Server } from "./snapshot/records.ts";
 
 // What the reconciler does for the allocator, which keeps nothing between requests.
 
-export const PACKED_NODES = "berth/packed-nodes";
 /** Up to this many, an allocator reads every candidate and needs no hint. */
 const FEW_READY = 64;
 const NODES_RANKED = 8;
@@ -41,7 +41,7 @@ export function packedNodes(servers: Iterable<Server>): string | null {
 
 /** Deletes the idempotency records whose time is up. */
 export async function expireKeys(kube: Kube, namespace: string, now: number): Promise<void> {
-  const labelSelector = `berth/record=allocation-key,berth/expires<${Math.floor(now / 1000)}`;
+  const labelSelector = `${KEY_RECORD.kind}=${KEY_RECORD.value},${KEY_RECORD.expires}<${Math.floor(now / 1000)}`;
   const { items } = await kube.page(LEASES, { namespace, labelSelector, limit: 1 });
   if (items.length === 0) return;
   const collection = `/apis/${LEASES.apiVersion}/namespaces/${encodeURIComponent(namespace)}/${LEASES.plural}`;

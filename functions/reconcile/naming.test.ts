@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { hash } from "../../shared/hash.ts";
 import type { Meta } from "../../shared/kube/objects.ts";
-import { hash, Serials, serialOf, serverName } from "./naming.ts";
+import { Serials, serialOf, serverName } from "./naming.ts";
 
 test("the hash behind stored names is FNV-1a", () => {
   expect(hash("foobar")).toBe(0xbf9cf968);

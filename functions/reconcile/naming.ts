@@ -1,3 +1,4 @@
+import { hash } from "../../shared/hash.ts";
 import type { Meta } from "../../shared/kube/objects.ts";
 import { MAX_LABEL_LENGTH } from "../../shared/syntax.ts";
 
@@ -7,13 +8,6 @@ export const NEXT_SERIAL = "berth/next-serial";
 const SERIAL_DIGITS = 7;
 const SERIALS = 16 ** SERIAL_DIGITS;
 const SERIAL_SUFFIX = new RegExp(`-([0-9a-f]{${SERIAL_DIGITS}})$`);
-
-/** FNV-1a. Names rest on it, so it must never change. */
-export function hash(text: string): number {
-  let state = 0x811c9dc5;
-  for (let at = 0; at < text.length; at++) state = Math.imul(state ^ text.charCodeAt(at), 0x01000193);
-  return state >>> 0;
-}
 
 function suffixed(base: string, value: number, digits: number): string {
   const kept = base.slice(0, MAX_LABEL_LENGTH - digits - 1).replace(/[-.]+$/, "");

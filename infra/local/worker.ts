@@ -133,5 +133,3 @@ export async function startWorker({ clusters, identity, token, isolates = 1, onL
     },
   };
 }
-
-export type LocalWorker = Awaited<ReturnType<typeof startWorker>>;

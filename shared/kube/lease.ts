@@ -4,6 +4,7 @@ import type { Kube } from "./client.ts";
 import { hasStatus, isStale, isTransient } from "./errors.ts";
 import { LEASES } from "./kinds.ts";
 import type { Lease } from "./objects.ts";
+import { versionOf } from "./objects.ts";
 
 export interface Claim {
   name: string;
@@ -30,7 +31,6 @@ const ECHO_MS = 2000;
 
 const holderOf = (lease: Lease | undefined) => lease?.spec?.holderIdentity ?? "";
 const successorOf = (lease: Lease | undefined) => lease?.metadata.annotations?.[SUCCESSOR];
-const versionOf = (lease: Lease | undefined) => Number(lease?.metadata.resourceVersion ?? 0);
 
 /** One attempt to take a Lease and keep it. It saves work; nothing may rest on it for safety. */
 export class Tenure {

@@ -74,3 +74,8 @@ export interface KubeEvent extends Stored {
   firstTimestamp?: string;
   lastTimestamp?: string;
 }
+
+/** Versions of one kind grow with every write, so they can be compared. 0 for no object. */
+export function versionOf(object: Stored | undefined): number {
+  return Number(object?.metadata.resourceVersion ?? 0);
+}

@@ -29,4 +29,3 @@ export const priority = z.object({
 export type Priority = z.output<typeof priority>;
 
 export const metadataPatch = z.object({ labels: stringMap.optional(), annotations: stringMap.optional() });
-export type MetadataPatch = z.output<typeof metadataPatch>;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { flag, json, setting, text } from "./declare.ts";
 
-export const ABILITIES = ["allocate", "read", "reconcile"] as const;
+const ABILITIES = ["allocate", "read", "reconcile"] as const;
 export type Ability = (typeof ABILITIES)[number];
 
 const secret = z.string().regex(/^[\x21-\x7e]{16,}$/, "must be at least 16 characters, without spaces");

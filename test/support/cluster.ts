@@ -24,7 +24,8 @@ export interface ClusterOptions extends Partial<Pick<ControlPlaneOptions, "apiSe
   install?: boolean;
 }
 
-export interface TestWorkerOptions extends Partial<Pick<WorkerOptions, "clusters" | "isolates" | "settings" | "inspectorPort">> {
+export interface TestWorkerOptions
+  extends Partial<Pick<WorkerOptions, "clusters" | "isolates" | "settings" | "inspectorPort">> {
   /** A proxy through which the Worker reaches this cluster. */
   via?: Endpoint;
   ticker?: boolean;

@@ -2,9 +2,10 @@ import type { Kube } from "../../../shared/kube/client.ts";
 import { hasStatus, isInDoubt, isStale, isTransient } from "../../../shared/kube/errors.ts";
 import { GAME_SERVERS } from "../../../shared/kube/kinds.ts";
 import type { Ref } from "../../../shared/kube/objects.ts";
+import { versionOf } from "../../../shared/kube/objects.ts";
 import { LABEL } from "../../../shared/names.ts";
 import { backoffMs, sleep } from "../../../shared/time.ts";
-import { type Candidate, gone, toCandidate, versionOf } from "../pool/candidate.ts";
+import { type Candidate, gone, toCandidate } from "../pool/candidate.ts";
 import { currentMatch, fateOf, type Mark } from "./marks.ts";
 
 export type Commit =

@@ -3,19 +3,19 @@ import type { Kube } from "../../../shared/kube/client.ts";
 import { hasStatus, isInDoubt, isStale } from "../../../shared/kube/errors.ts";
 import { GAME_SERVERS, LEASES } from "../../../shared/kube/kinds.ts";
 import type { Lease } from "../../../shared/kube/objects.ts";
+import { versionOf } from "../../../shared/kube/objects.ts";
 import { messageOf } from "../../../shared/log.ts";
+import { KEY_RECORD } from "../../../shared/names.ts";
 import type { Allocation } from "../../../shared/resources/allocation.ts";
 import { backoffMs, sleep } from "../../../shared/time.ts";
 import type { Cluster, Host } from "../../host.ts";
 import { Refusal } from "../../refusal.ts";
 import { type Effort, randomId, throwIfOver } from "../effort.ts";
-import { type Candidate, toAllocation, versionOf } from "../pool/candidate.ts";
+import { type Candidate, toAllocation } from "../pool/candidate.ts";
 import { readLive } from "./commit.ts";
 import { WRITE_TIMEOUT_MS } from "./lanes.ts";
 import { currentMatch, fateOf } from "./marks.ts";
 
-const RECORD = "berth/record";
-const EXPIRES = "berth/expires";
 const INTENT = "berth/intent";
 const FENCE = "berth/fence";
 // How long a duplicate lets the first request's write be under way before it shuts that write out.
@@ -74,7 +74,10 @@ export class Key {
   async pin(intent: Intent, effort: Effort): Promise<boolean> {
     const kube = this.#kube(this.#home, effort);
     const { settings, now } = this.#host;
-    const labels = { [RECORD]: "allocation-key", [EXPIRES]: String(Math.ceil(now() / 1000) + settings.keySeconds) };
+    const labels = {
+      [KEY_RECORD.kind]: KEY_RECORD.value,
+      [KEY_RECORD.expires]: String(Math.ceil(now() / 1000) + settings.keySeconds),
+    };
     const annotations = { [INTENT]: stringifyJson({ request: this.#fingerprint, ...intent }) };
     const draft = { metadata: { ...this.#ref, labels, annotations }, spec: { holderIdentity: this.holder } };
     const held = this.#record?.metadata;
@@ -119,7 +122,7 @@ export class Key {
     let pending = { version: "", since: 0 };
     for (let round = 0; ; round++) {
       const record = await this.#read(effort);
-      const isExpired = Number(record?.metadata.labels?.[EXPIRES]) * 1000 < this.#host.now();
+      const isExpired = Number(record?.metadata.labels?.[KEY_RECORD.expires]) * 1000 < this.#host.now();
       let found: Allocation | "pending" | "lost" = "lost";
       if (record && !isExpired && record.spec?.holderIdentity !== this.holder) {
         const { resourceVersion: version, annotations } = record.metadata;

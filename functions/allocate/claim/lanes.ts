@@ -1,11 +1,12 @@
 import type { Kube } from "../../../shared/kube/client.ts";
 import type { Notice } from "../../../shared/kube/events.ts";
+import { versionOf } from "../../../shared/kube/objects.ts";
 import { ANNOTATION } from "../../../shared/names.ts";
 import type { AllocationRequest, Selector } from "../../../shared/resources/allocation.ts";
 import { allocationStamp, sleep } from "../../../shared/time.ts";
 import type { Host } from "../../host.ts";
 import { ABANDONED_AFTER_MS, type Effort, isOver, waitForWake } from "../effort.ts";
-import { type Candidate, gone, matchesAny, versionOf } from "../pool/candidate.ts";
+import { type Candidate, gone, matchesAny } from "../pool/candidate.ts";
 import type { Pool } from "../pool/pool.ts";
 import { take } from "./actions.ts";
 import { commit, readLive } from "./commit.ts";

@@ -1,6 +1,7 @@
 import type { Stored } from "../../../shared/kube/objects.ts";
+import { versionOf } from "../../../shared/kube/objects.ts";
 import { ANNOTATION } from "../../../shared/names.ts";
-import { type Candidate, versionOf } from "../pool/candidate.ts";
+import type { Candidate } from "../pool/candidate.ts";
 
 /** The server's latest allocating writes, oldest first, after the highest version whose mark was dropped. */
 export const MARKS = "berth/claims";

@@ -1,6 +1,6 @@
 import { describeCauses } from "../../../shared/causes.ts";
 import { toInt64 } from "../../../shared/int64.ts";
-import { isRecord } from "../../../shared/json.ts";
+import { isRecord, mapValues } from "../../../shared/json.ts";
 import { type Allocation, type AllocationRequest, toRequest } from "../../../shared/resources/allocation.ts";
 import type { Settings } from "../../../shared/settings/settings.ts";
 import { readAllocationSpec } from "../../../shared/validation/allocation.ts";
@@ -46,10 +46,6 @@ export function writeWireRequest({ selectors, ...rest }: AllocationRequest) {
   }));
   const text = JSON.stringify({ ...rest, gameServerSelectors }, (_key, v) => (typeof v === "bigint" ? String(v) : v));
   return JSON.parse(text);
-}
-
-function mapValues<A, B>(record: Record<string, A> | null | undefined, change: (value: A) => B): Record<string, B> {
-  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value)]));
 }
 
 export function writeWireResponse(allocation: Allocation) {

@@ -24,10 +24,6 @@ export function gone({ metadata }: Stored): Candidate {
   return { metadata, status: {} };
 }
 
-export function versionOf({ metadata }: Stored): number {
-  return Number(metadata.resourceVersion);
-}
-
 export function playerRoom({ players }: GameServerStatus): Int64 | undefined {
   return players ? subtract(players.capacity ?? 0, players.count ?? 0) : undefined;
 }

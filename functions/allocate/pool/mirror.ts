@@ -1,12 +1,13 @@
 import type { Kube } from "../../../shared/kube/client.ts";
 import { hasStatus } from "../../../shared/kube/errors.ts";
 import { GAME_SERVERS } from "../../../shared/kube/kinds.ts";
+import { versionOf } from "../../../shared/kube/objects.ts";
 import { messageOf } from "../../../shared/log.ts";
 import { gameServerState } from "../../../shared/resources/gameserver.ts";
 import type { Host } from "../../host.ts";
 import { lastMark } from "../claim/marks.ts";
 import { type Effort, waitForWake } from "../effort.ts";
-import { gone, toCandidate, versionOf } from "./candidate.ts";
+import { gone, toCandidate } from "./candidate.ts";
 import type { Pool } from "./pool.ts";
 import { FROM_CACHE } from "./reads.ts";
 import type { Rivals } from "./rivals.ts";

@@ -1,6 +1,7 @@
+import { versionOf } from "../../../shared/kube/objects.ts";
 import { LABEL } from "../../../shared/names.ts";
 import type { Selector } from "../../../shared/resources/allocation.ts";
-import { type Candidate, matches, matchesAny, versionOf } from "./candidate.ts";
+import { type Candidate, matches, matchesAny } from "./candidate.ts";
 
 export interface NodeGroup {
   name: string;

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { stringifyJson } from "../../../shared/json.ts";
 import type { Kube, ListQuery } from "../../../shared/kube/client.ts";
 import { GAME_SERVERS, LEASES } from "../../../shared/kube/kinds.ts";
-import { CONTROLLER_LEASE } from "../../../shared/names.ts";
+import { CONTROLLER_LEASE, PACKED_NODES } from "../../../shared/names.ts";
 import type { AllocationRequest, Selector } from "../../../shared/resources/allocation.ts";
 import { formatSelector } from "../../../shared/selectors.ts";
 import { isDnsSubdomain } from "../../../shared/syntax.ts";
@@ -19,7 +19,6 @@ const LATER_PAGES = 250;
 const READ_TIMEOUT_MS = 8000;
 const TRUSTED_FOR_MS = 1000;
 const LOAD_TRUSTED_FOR_MS = 10_000;
-const PACKED_NODES = "berth/packed-nodes";
 
 const nodeRanking = z.array(z.string().refine(isDnsSubdomain)).catch([]);
 

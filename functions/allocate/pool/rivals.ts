@@ -1,4 +1,4 @@
-import { hashFraction } from "../effort.ts";
+import { hashFraction } from "../../../shared/hash.ts";
 import type { Candidate } from "./candidate.ts";
 import type { Ranking } from "./rank.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { hashFraction } from "../effort.ts";
+import { hashFraction } from "../../../shared/hash.ts";
 import { order } from "./order.ts";
 
 const places = [

@@ -1,10 +1,11 @@
+import { hash } from "../../../shared/hash.ts";
 import type { KubeEvent, Node } from "../../../shared/kube/objects.ts";
 import { LABEL } from "../../../shared/names.ts";
 import type { FleetAutoscaler } from "../../../shared/resources/autoscaler.ts";
 import type { Fleet, GameServerSet } from "../../../shared/resources/fleet.ts";
 import type { GameServer } from "../../../shared/resources/gameserver.ts";
 import { templateMeaning } from "../../../shared/resources/template-meaning.ts";
-import { hash, setName } from "../../reconcile/naming.ts";
+import { setName } from "../../reconcile/naming.ts";
 import { controllerOf } from "../../reconcile/snapshot/records.ts";
 import type { EventView, ServerView } from "../status/views.ts";
 

@@ -1,8 +1,8 @@
 import { DEFAULT_PORT_RANGE } from "../../../shared/defaults/gameserver.ts";
+import { hash } from "../../../shared/hash.ts";
 import { own, parseJson, stringifyJson } from "../../../shared/json.ts";
 import type { GameServerPort, GameServerSpec } from "../../../shared/resources/gameserver.ts";
 import { portRanges } from "../../../shared/settings/pods.ts";
-import { hash } from "../naming.ts";
 import type { Rules } from "../rules.ts";
 import type { PortUse } from "../snapshot/ports.ts";
 import { type GamePod, HOST_PORT_ASSIGNMENT } from "../snapshot/records.ts";

@@ -1,12 +1,13 @@
 import type { V1NodeAddress } from "@kubernetes/client-node";
 import type { Capacities } from "../../../shared/capacity.ts";
+import { hash } from "../../../shared/hash.ts";
 import type { Int64 } from "../../../shared/int64.ts";
 import type { Meta, Node, Pod, Ref, Stored } from "../../../shared/kube/objects.ts";
 import { ANNOTATION, LABEL, SIDECAR_CONTAINER } from "../../../shared/names.ts";
 import type { Fleet, GameServerSet } from "../../../shared/resources/fleet.ts";
 import type { GameServer, GameServerPort, GameServerState } from "../../../shared/resources/gameserver.ts";
 import { templateMeaning } from "../../../shared/resources/template-meaning.ts";
-import { hash, serialOf } from "../naming.ts";
+import { serialOf } from "../naming.ts";
 
 // Ten thousand servers and pods must fit one isolate, so each keeps only what planning reads.
 

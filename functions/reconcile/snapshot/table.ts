@@ -1,8 +1,7 @@
 import type { Kind } from "../../../shared/kube/kinds.ts";
 import type { Meta, Stored } from "../../../shared/kube/objects.ts";
+import { versionOf } from "../../../shared/kube/objects.ts";
 import { keyOf } from "./records.ts";
-
-const versionOf = ({ metadata }: Stored) => Number(metadata.resourceVersion);
 
 export interface TableRules<Full, Slim> {
   project(object: Full, before: Slim | undefined): Slim;
