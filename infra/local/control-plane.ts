@@ -73,7 +73,6 @@ function apiServerFlags(home: string, port: number, credentials: Credentials): F
 export async function startControlPlane({ dir, credentials, durable, ...options }: ControlPlaneOptions) {
   const home = join(dir, "control-plane");
   for (const folder of [home, join(dir, "logs")]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  for (const socket of Object.values(ETCD_SOCKETS)) rmSync(join(home, socket), { force: true });
   const children = new Map<Program, Child>();
   const failure = new AbortController();
 
@@ -101,6 +100,10 @@ export async function startControlPlane({ dir, credentials, durable, ...options 
     kubeconfig: writeKubeconfig(join(dir, "kubeconfig"), endpoint, credentials.adminToken),
     kube: connectWithToken(endpoint, credentials.adminToken),
   };
+  const startEtcd = () => {
+    for (const socket of Object.values(ETCD_SOCKETS)) rmSync(join(home, socket), { force: true });
+    start("etcd", etcdFlags(durable));
+  };
   const startApiServer = async () => {
     start("kube-apiserver", { ...apiServerFlags(home, port, credentials), ...options.apiServerFlags });
     const isReady = async () => {
@@ -112,7 +115,7 @@ export async function startControlPlane({ dir, credentials, durable, ...options 
     await waitFor("the API server", isReady, { signal: failure.signal });
   };
   try {
-    start("etcd", etcdFlags(durable));
+    startEtcd();
     await startApiServer();
   } catch (error) {
     await stop();
@@ -140,6 +143,8 @@ export async function startControlPlane({ dir, credentials, durable, ...options 
       await meanwhile?.();
       await startApiServer();
     },
+    /** Kills etcd and starts it again. The API server finds it in its own time. */
+    restartEtcd: () => kill("etcd").then(startEtcd),
     stop,
   };
 }

@@ -1,0 +1,78 @@
+import { expect, test } from "vitest";
+import { check } from "./index.ts";
+
+/** A server's versions, one a second from revision 1. Each is a state, then its tickets, then other fields. */
+const life = (name, ...steps) => {
+  let [seated, before] = [0, []];
+  return steps.map(([state, tickets = [], { score = 0, round, extraSeats = 0 } = {}], at) => {
+    seated += tickets.filter((id) => !before.includes(id)).length + extraSeats;
+    before = tickets;
+    const counters = { seated: { count: seated }, score: { count: score } };
+    const metadata = { name, labels: { "agones.dev/sdk-round": round } };
+    const object = { metadata, status: { state, counters, lists: { tickets: { values: tickets } } } };
+    return { object, revision: at + 1, heardAt: at + 1, removed: false };
+  });
+};
+const told = (answer, server, sentAt = 0) => ({ answer, server, sentAt, answeredAt: sentAt + 2 });
+const ticket = (id, keyed, ...attempts) => ({ id, kind: "match", keyed, attempts });
+const game = (more) => ({ a: { writes: [], releases: [], lossyLives: [], ...more } });
+const scored = { kind: "score", value: "", acknowledged: true, life: 0 };
+const marked = { kind: "round", value: "1", acknowledged: true, life: 0 };
+
+const [READY, TAKEN] = [["Ready"], ["Allocated", ["t"]]];
+const sound = {
+  servers: life("a", READY, TAKEN),
+  pods: [],
+  tickets: [ticket("t", true, told("Allocated", "a"))],
+  games: game(),
+};
+const released = { servers: life("a", READY, TAKEN, READY), games: game({ releases: [{ at: 2, saw: 2 }] }) };
+const scoring = (score) => life("a", READY, ["Allocated", ["t"], { score, round: "1" }]);
+
+test.each([
+  ["a match in play", {}],
+  ["a game that returns to Ready", released],
+  ["a game that died", { servers: life("a", READY, TAKEN, ["Unhealthy"]), games: game({ endedAt: 2.5 }) }],
+  ["an unkeyed request in doubt", { tickets: [ticket("t", false, told("InDoubt"))] }],
+  [
+    "a killed sidecar's last call",
+    { servers: scoring(1), games: game({ writes: [scored, marked, scored], lossyLives: [0] }) },
+  ],
+])("passes %s", (_, history) => expect(check({ ...sound, ...history })).toEqual([]));
+
+test.each([
+  [
+    "a server was handed to two matches",
+    {
+      servers: life("a", READY, TAKEN, ["Allocated", ["t", "u"]]),
+      tickets: [ticket("u", false, told("Allocated", "a"))],
+    },
+  ],
+  [
+    "a server was handed out that could not be played on",
+    { servers: life("a", ["Shutdown"], ["Allocated", ["join"]]), tickets: [] },
+  ],
+  ["one request was applied twice", { servers: [...sound.servers, ...life("b", READY, TAKEN)] }],
+  ["a counter and a list of one allocation disagree", { servers: life("a", READY, [...TAKEN, { extraSeats: 1 }]) }],
+  ["an acknowledged allocation is not stored", { servers: life("a", READY) }],
+  ["a keyed request stranded a server", { tickets: [ticket("t", true, told("InDoubt"), told("Full"))] }],
+  ["a refused request took a server", { tickets: [ticket("t", false, told("Overloaded"))] }],
+  ["an unexpected answer", { tickets: [ticket("u", false, told("Internal"))] }],
+  ["a key was told that its running match is gone", { tickets: [ticket("t", true, told("Gone"))] }],
+  [
+    "a replay gave a server whose match was over",
+    { ...released, tickets: [ticket("t", true, told("Allocated", "a", 4))] },
+  ],
+  ["a healthy match was ended", { servers: life("a", READY, TAKEN, ["Shutdown"]) }],
+  ["a healthy match was ended", { ...released, games: game({ releases: [{ at: 1, saw: 1 }] }) }],
+  [
+    "the pod of a healthy match was deleted",
+    { pods: [{ ...sound.servers[0], revision: 3, heardAt: 3, removed: true }] },
+  ],
+  ["an acknowledged SDK write was lost", { games: game({ writes: [scored] }) }],
+  [
+    "an acknowledged SDK write was lost",
+    { servers: scoring(0), games: game({ writes: [scored, marked], lossyLives: [0] }) },
+  ],
+  ["an SDK write was applied twice", { servers: scoring(2), games: game({ writes: [scored] }) }],
+])("finds that %s", (rule, history) => expect(check({ ...sound, ...history })).toMatchObject([{ rule }]));

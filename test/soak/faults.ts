@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Fault, Seen } from "../support/fault-proxy.ts";
+import type { Random } from "./random.ts";
+import { NODE_NAMES } from "./world/machines.ts";
+import type { World } from "./world/world.ts";
+
+export type Faults = Record<string, (world: World, random: Random) => Promise<unknown> | unknown>;
+
+/** Longer than the reconciler's Lease. */
+const FREEZE_MS = 11_000;
+
+async function freeze(pid: number) {
+  process.kill(pid, "SIGSTOP");
+  await sleep(FREEZE_MS);
+  process.kill(pid, "SIGCONT");
+}
+
+/** These take a whole part away, and come one at a time. */
+export const OUTAGES = {
+  "kill workerd": async (world) => {
+    world.workerd().kill("SIGKILL");
+    await world.restartWorker();
+  },
+  "freeze workerd": async (world) => {
+    // So that it is a tick which holds the Lease.
+    world.tick();
+    await sleep(1000);
+    await freeze(world.workerd().pid as number);
+  },
+  "kill the Node host": ({ host }) => host.restart(),
+  "freeze the Node host": ({ host }) => freeze(host.pid()),
+  "restart the API server": ({ cluster }) => cluster.restartApiServer(),
+  "restart etcd": ({ cluster }) => cluster.restartEtcd(),
+  "rotate tokens": (world) => world.rotateTokens(),
+  "lose a node": ({ machines }, random) => machines.vanish(random.pick(NODE_NAMES)),
+} satisfies Faults;
+
+function storm(isTarget: (request: Seen) => boolean, fault: (random: Random) => Fault): Faults[string] {
+  return async ({ proxy }, random) => {
+    const [odds, ms] = [random.pick([0.05, 0.2, 0.6]), random.between(300, 1500)];
+    // How many requests pass is not repeatable, so they must not draw on the seed.
+    const { release } = proxy.inject((request) => isTarget(request) && Math.random() < odds, fault(random));
+    await sleep(ms);
+    release();
+  };
+}
+
+const isAny = () => true;
+const isWrite = ({ write }: Seen) => write;
+
+function watchStorm(fault: Fault): Faults[string] {
+  return async ({ proxy }, random) => {
+    const { release } = proxy.inject({ watch: true }, fault);
+    proxy.cutWatches();
+    await sleep(random.between(300, 1500));
+    release();
+    // A buffered watch stays so until it is cut.
+    if (random.chance(0.5)) proxy.cutWatches();
+  };
+}
+
+export const NETWORK: Faults = {
+  delay: storm(isAny, (random) => ({ delayMs: random.between(20, 400) })),
+  "delay past the write timeout": storm(isWrite, () => ({ delayMs: 3500, times: 4 })),
+  "hold replies": storm(isWrite, () => ({ hold: "reply" })),
+  reset: storm(isAny, () => ({ reset: true })),
+  "answer 429": storm(isAny, () => ({ status: 429 })),
+  "answer 500": storm(isAny, () => ({ status: 500 })),
+  "drop replies after the commit": storm(isWrite, () => ({ dropReply: true })),
+  "answer 504 after the commit": storm(isWrite, () => ({ dropReply: 504 })),
+  "cut watches": watchStorm({ reset: true }),
+  "buffer watches": watchStorm({ buffer: true }),
+  "answer 410": watchStorm({ status: 410 }),
+};
+
+export const MISHAPS: Faults = {
+  "kill a sidecar": ({ machines }, random) =>
+    random
+      .pick([...machines.running])
+      ?.sidecar()
+      ?.kill(),
+  "kill a game": ({ machines }, random) => random.pick([...machines.running])?.crash(),
+  "skew a clock": ({ host }, random) => host.skew(random.between(-30_000, 30_000)),
+  "double a tick": (world) => [world.tick(), world.tick()],
+  "roll a fleet": ({ cluster, namespace }, random) => {
+    const path = `/apis/agones.dev/v1/namespaces/${namespace}/fleets/${random.pick(["arena", "lobby"])}`;
+    const template = { metadata: { labels: { build: String(random.between(1, 3)) } } };
+    const headers = { "content-type": "application/merge-patch+json" };
+    // The API server may be down.
+    return cluster.kube
+      .request({ method: "PATCH", path, headers, body: JSON.stringify({ spec: { template } }) })
+      .catch(() => {});
+  },
+};

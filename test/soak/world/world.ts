@@ -1,0 +1,61 @@
+import type { ChildProcess } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
+import { basename } from "node:path";
+import { HOST_ACCOUNT, WORKER_ACCOUNT } from "../../../infra/local/access.ts";
+import { reserveGamePorts } from "../../../infra/local/ports.ts";
+import type { TestCluster } from "../../support/cluster.ts";
+import { startMachines } from "./machines.ts";
+import { startNodeHost } from "./node-host.ts";
+
+export const TICK_SECONDS = 10;
+
+let newestWorkerd: ChildProcess | undefined;
+subscribe("child_process", (message) => {
+  const child = (message as { process: ChildProcess }).process;
+  child.once("spawn", () => {
+    if (basename(child.spawnfile) === "workerd") newestWorkerd = child;
+  });
+});
+
+/** All of Berth on one cluster: two isolates, the Node host and real sidecars, each behind the fault proxy. */
+export async function startWorld(cluster: TestCluster, namespace: string, onGame: Parameters<typeof startMachines>[3]) {
+  const proxy = await cluster.startProxy();
+  const ports = await reserveGamePorts();
+  cluster.own({ stop: async () => ports.release() });
+  const settings = { ...ports.settings, TICK_SECONDS: String(TICK_SECONDS) };
+  const deploy = () => cluster.startWorker({ via: proxy, isolates: 2, settings });
+  let worker = await deploy();
+  const logs = [worker.logs];
+  const host = cluster.own(await startNodeHost(cluster, proxy, settings));
+  const machines = cluster.own(await startMachines(cluster, proxy, namespace, onGame));
+
+  return {
+    cluster,
+    namespace,
+    proxy,
+    host,
+    machines,
+    workerLogs: () => logs.flat(),
+    doors: () => [...worker.urls, host.url],
+    tick: () => void worker.tick().catch(() => {}),
+    workerd: () => newestWorkerd as ChildProcess,
+    restartWorker: () => worker.restart(),
+
+    /** Makes each account anew, which voids all of its tokens, and only then hands out new ones. */
+    async rotateTokens() {
+      for (const { namespace: home, name } of [WORKER_ACCOUNT, HOST_ACCOUNT, { namespace, name: "agones-sdk" }]) {
+        const accounts = `/api/v1/namespaces/${home}/serviceaccounts`;
+        await cluster.kube.request({ method: "DELETE", path: `${accounts}/${name}` });
+        await cluster.kube.request({ method: "POST", path: accounts, body: JSON.stringify({ metadata: { name } }) });
+      }
+      await Promise.all([host.renewToken(), machines.renewTokens()]);
+      // A Worker's secret changes by a new deployment.
+      const old = worker;
+      worker = await deploy();
+      logs.push(worker.logs);
+      await old.stop();
+    },
+  };
+}
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
