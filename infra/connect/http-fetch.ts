@@ -2,6 +2,8 @@ import http from "node:http";
 import https from "node:https";
 import type { Fetch } from "../../shared/kube/transport.ts";
 
+function ignore() {}
+
 /** A `Fetch` over Node's own client: it takes TLS options, and is lighter and quicker than the global one. */
 export function httpFetch(tls: https.AgentOptions = {}): Fetch {
   const plain = new http.Agent({ keepAlive: true });
@@ -22,6 +24,8 @@ export function httpFetch(tls: https.AgentOptions = {}): Fetch {
           },
         }),
       );
+      // A server may answer before it has read the body, and hang up. Node then has no listener for the write's error.
+      request.once("socket", (socket) => socket.off("error", ignore).on("error", ignore));
       request.on("error", reject).end(body);
     });
 }
