@@ -41,7 +41,8 @@ export function allocationGrpc(host: Host, { peerOf, waitUntil, leaving }: GrpcO
     let caller: Caller | undefined;
     const answer = await answerRpc(host, call.request, () => {
       caller = identify(host.settings, "allocate", header("authorization"), peerOf(call.metadata));
-      return { ...readOptions(header), caller, signal: left.signal, budget: new Budget(host.limits), waitUntil };
+      const patience = { signal: left.signal, deadline: Number(call.getDeadline()) };
+      return { ...readOptions(header), ...patience, caller, budget: new Budget(host.limits), waitUntil };
     });
     const [code, ms] = ["code" in answer ? answer.code : 0, Date.now() - started];
     host.log.info("request", { id: requestId(header), path: call.getPath(), code, ms, caller: caller?.name });

@@ -12,7 +12,8 @@ CMD []
 FROM node AS host
 COPY host.js host.mjs
 # The warning, about WASI, would be the one line of the log that is not JSON.
-ENTRYPOINT ["node", "--disable-warning=ExperimentalWarning", "/berth/host.mjs"]
+# Left alone, V8 doubles its young generation under any steady load until that holds 128 MiB.
+ENTRYPOINT ["node", "--max-semi-space-size=16", "--disable-warning=ExperimentalWarning", "/berth/host.mjs"]
 
 FROM node AS sidecar
 COPY sidecar.js sidecar.mjs

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "../../../infra/launcher/build.js";
+import { ROOT } from "../../../infra/launcher/paths.js";
 import { type Endpoint, HOST_ACCOUNT, requestToken } from "../../../infra/local/access.ts";
 import { cached } from "../../../infra/local/cache.ts";
 import { freePort, LOOPBACK } from "../../../infra/local/ports.ts";
@@ -9,7 +10,11 @@ import { waitFor } from "../../../infra/local/wait.ts";
 import type { TestCluster } from "../../support/cluster.ts";
 import { replaceFile } from "./machines.ts";
 
-const IMAGE_FLAG = "--max-semi-space-size=16";
+/** The flags with which the image starts Node. */
+function imageFlags(): string[] {
+  const lines = readFileSync(join(ROOT, "infra/images/Dockerfile"), "utf8").split("\n");
+  return lines.find((line) => /^ENTRYPOINT.*host/.test(line))?.match(/--[^"]+/g) ?? [];
+}
 
 function bundleHost(): Promise<string> {
   return cached(
@@ -47,7 +52,12 @@ export async function startNodeHost(cluster: TestCluster, via: Endpoint, setting
     BERTH_SERVICE_ACCOUNT_DIR: home,
     SOAK_SKEW_FILE: join(home, "skew"),
   };
-  const args = [IMAGE_FLAG, "--import", import.meta.resolve("./skewed-clock.ts"), join(await bundleHost(), "host.js")];
+  const args = [
+    ...imageFlags(),
+    "--import",
+    import.meta.resolve("./skewed-clock.ts"),
+    join(await bundleHost(), "host.js"),
+  ];
   const probes = `http://${LOOPBACK}:${probePort}`;
   let child: Child;
   let isUp = false;
