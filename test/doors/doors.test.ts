@@ -1,0 +1,148 @@
+import { describe, expect, test } from "vitest";
+import { FLEETS, GAME_SERVERS } from "../../shared/kube/kinds.ts";
+import { allocated, anyServer } from "../allocate/support.ts";
+import { eventually, fleet, seedServers, useCluster } from "../support/index.ts";
+import { bearer, isRpc, routesOfApp, startHosts } from "./hosts.ts";
+
+const cluster = await useCluster({ controllers: false });
+const { kube } = cluster;
+const proxy = await cluster.startProxy();
+const [own, other] = [await cluster.namespace("own"), await cluster.namespace("hidden")];
+const [ALL, LIMITED, POWERLESS] = ["a-token-for-every-namespace", "a-token-for-one-namespace", "a-token-for-nothing"];
+const API_TOKENS = JSON.stringify([
+  { name: "all", token: ALL, can: ["allocate", "read"] },
+  { name: "limited", token: LIMITED, can: ["allocate", "read"], namespaces: [own] },
+  { name: "powerless", token: POWERLESS, can: [] },
+]);
+const { doors, worker } = await startHosts(cluster, { API_TOKENS }, proxy);
+const routes = routesOfApp(cluster, own);
+await seedServers(kube, own, 80);
+await seedServers(kube, other, 3, { each: () => ({ metadata: { labels: { secret: "classified" } } }) });
+await kube.create(FLEETS, fleet(other, "classified"));
+
+const ALLOCATE = ["/gameserverallocation", "/allocation.AllocationService/Allocate"];
+// Admission stores nothing, and the page holds no data until it is given a token.
+const PUBLIC = ["POST /mutate", "POST /validate", "GET /status"];
+
+describe.each([
+  { door: "worker", open: PUBLIC },
+  { door: "allocator", open: PUBLIC },
+  { door: "extensions", open: PUBLIC },
+  { door: "probes", open: ["GET /status", "GET /metrics"] },
+])("at the $door door", ({ door, open }) => {
+  test.each([
+    ["no credential", {}],
+    ["a wrong token", bearer(`${ALL}x`)],
+    ["a token that may do nothing", bearer(POWERLESS)],
+    ["headers that claim a certificate", { "x-remote-user": "admin", "berth-client": "matchmaker" }],
+  ])("%s opens only what is deliberately public", async (_, headers) => {
+    const answered = [];
+    for (const [method, path] of routes) {
+      const body = method === "POST" ? JSON.stringify(anyServer(other)) : undefined;
+      const { status, grpc, text } = await doors[door](method, path, headers, body);
+      const isShut = [401, 403, 405].includes(status) || [7, 16].includes(grpc) || text.includes("no such route");
+      if (!isShut) answered.push(`${method} ${path}`);
+    }
+    expect(open).toEqual(expect.arrayContaining(answered));
+    expect(await allocated(kube, other)).toEqual([]);
+  });
+});
+
+describe.each(["worker", "allocator"])("a token for one namespace, at the %s door,", (door) => {
+  const send = (path, body, headers) => doors[door]("POST", path, { ...bearer(LIMITED), ...headers }, body);
+
+  test.each(ALLOCATE)("reaches no other by any field of %s", async (path) => {
+    const elsewhere = [other, `${own}/../${other}`, `${own}%2F..%2F${other}`, `${own},${other}`, `${own}?`, "", "*"];
+    const requests = [
+      ...[...elsewhere, [own, other], null].map((namespace) => anyServer(namespace)),
+      anyServer(own, { metadata: { namespace: other } }),
+      anyServer(own, { Namespace: other, spec: { namespace: other } }),
+      anyServer(own, { metadata: { annotations: { "berth/allowed-namespaces": other } } }),
+      anyServer(own, { multiClusterSetting: { enabled: true, namespace: other } }),
+      anyServer(own, { routing: { avoidClusters: [other] } }),
+      { namespace: own, gameServerSelectors: [{ namespace: other, matchLabels: { secret: "classified" } }] },
+      { namespace: own, gameServerSelectors: [{ matchLabels: { "metadata.namespace": other } }] },
+    ].map((request) => JSON.stringify(request));
+    const twice = [`{"namespace":"${own}","namespace":"${other}"}`, `{"namespace":"${other}","namespace":"${own}"}`];
+    proxy.clear();
+    for (const body of [...requests, ...twice, `{"__proto__":{"namespace":"${other}"}}`]) {
+      const { status, text } = await send(`${path}?namespace=${other}`, body, { "x-remote-user": "admin" });
+      expect([status, text]).not.toEqual([500, expect.anything()]);
+      expect(text).not.toContain("classified");
+    }
+    expect(proxy.seen({ path: other, write: true })).toEqual([]);
+    expect(proxy.seen({ path: `/namespaces/${other}` })).toEqual([]);
+    expect(await allocated(kube, other)).toEqual([]);
+  });
+
+  test("is not given another caller's server by using its key", async () => {
+    const namespace = await cluster.namespace();
+    await seedServers(kube, namespace, 1, { fleet: "classified" });
+    const key = { "idempotency-key": `shared-${door}` };
+    const theirs = JSON.stringify({ namespace });
+    expect(await send(ALLOCATE[0], theirs, { ...key, ...bearer(ALL) })).toMatchObject({ status: 200 });
+    expect(await send(ALLOCATE[0], theirs, key)).toMatchObject({ status: 403 });
+    const mine = await send(ALLOCATE[0], JSON.stringify(anyServer(own)), key);
+    expect(mine).toMatchObject({ status: 200, text: expect.not.stringContaining("classified") });
+  });
+
+  test("reads nothing of another on any route", async () => {
+    const queries = ["", `?fleet=${other}/seeded`, "?search=classified", `?namespace=${other}`];
+    const seenWith = async (token) => {
+      const paths = routes.filter(([method]) => method === "GET").flatMap(([, path]) => queries.map((q) => path + q));
+      const replies = await Promise.all(paths.map((path) => doors[door]("GET", path, bearer(token))));
+      return paths.filter((_, at) => /classified|hidden-/.test(replies[at].text));
+    };
+    await eventually(async () => expect(await seenWith(ALL)).toContain("/metrics"));
+    expect(await seenWith(LIMITED)).toEqual([]);
+  });
+});
+
+describe("a caller's text stays text", () => {
+  const TRICKS = [
+    "a,secret",
+    "a=b",
+    "a) or (b",
+    "a&watch=true",
+    "a/../b",
+    "a\r\nb",
+    '"}\n{"forged":"line',
+    "$(id)",
+    "#",
+  ];
+  const send = (body, headers) =>
+    doors.worker("POST", ALLOCATE[0], { ...bearer(ALL), ...headers }, JSON.stringify({ namespace: own, ...body }));
+
+  test("where it would enter a path or a selector, it is refused before any request", async () => {
+    const places = (text) => [
+      { namespace: text },
+      { gameServerSelectors: [{ matchLabels: { [text]: "x" } }] },
+      { gameServerSelectors: [{ matchLabels: { x: text } }] },
+      { gameServerSelectors: [{ matchExpressions: [{ key: text, operator: "Exists" }] }] },
+      { gameServerSelectors: [{ matchExpressions: [{ key: "x", operator: "In", values: [text] }] }] },
+      { multiClusterSetting: { enabled: true, policySelector: { matchLabels: { x: text } } } },
+      { metadata: { labels: { x: text } } },
+    ];
+    for (const body of TRICKS.flatMap(places))
+      expect(await send(body), JSON.stringify(body)).toMatchObject({ status: 400 });
+  });
+
+  test("where it may be anything, it is stored as given and forges no log line", async () => {
+    for (const text of TRICKS) {
+      const header = text.replace(/[\r\n]/g, " ");
+      const changes = { metadata: { annotations: { note: text } }, lists: { [text]: { addValues: [text] } } };
+      const reply = await send(changes, { "idempotency-key": header, "x-request-id": header });
+      const name = JSON.parse(reply.text).gameServerName;
+      expect((await kube.get(GAME_SERVERS, { namespace: own, name })).metadata.annotations.note).toBe(text);
+      await doors.worker("GET", `/${encodeURIComponent(text)}`);
+    }
+    await eventually(() => expect(worker.logs.at(-1)).toContain("404"));
+    const lines = worker.logs.flatMap((entry) => entry.trim().split("\n")).filter((line) => line.includes("forged"));
+    expect(lines.length).toBeGreaterThan(0);
+    for (const line of lines) expect(JSON.parse(line)).toMatchObject({ source: "worker" });
+  });
+});
+
+test("the walk knows the routes that take a server", () => {
+  expect(routes.map(([, path]) => path).filter((path) => isRpc(path) || path === ALLOCATE[0])).toEqual(ALLOCATE);
+});
