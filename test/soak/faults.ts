@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { waitFor } from "../../infra/local/wait.ts";
 import type { Fault, Seen } from "../support/fault-proxy.ts";
 import type { Random } from "./random.ts";
 import { NODE_NAMES } from "./world/machines.ts";
@@ -30,7 +31,10 @@ export const OUTAGES = {
   "kill the Node host": ({ host }) => host.restart(),
   "freeze the Node host": ({ host }) => freeze(host.pid()),
   "restart the API server": ({ cluster }) => cluster.restartApiServer(),
-  "restart etcd": ({ cluster }) => cluster.restartEtcd(),
+  "restart etcd": async ({ cluster }) => {
+    await cluster.restartEtcd();
+    await waitFor("etcd", () => cluster.kube.request({ method: "GET", path: "/api/v1/namespaces/default" }));
+  },
   "rotate tokens": (world) => world.rotateTokens(),
   "lose a node": ({ machines }, random) => machines.vanish(random.pick(NODE_NAMES)),
 } satisfies Faults;
