@@ -23,3 +23,24 @@ test("a place is given up when patience ends, or when its holder was killed", as
   vi.setSystemTime(Date.now() + ABANDONED_AFTER_MS);
   expect(await gate.enter(0)).toBeDefined();
 });
+
+test.each([
+  ["the oldest goes first while the queue moves", 1900, "oldest"],
+  ["the newest goes first once the oldest has used half of its patience", 2100, "newest"],
+])("%s", async (_, waitedMs, first) => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  const gate = new Gate(1, 2);
+  const leave = await gate.enter(0);
+  const order = [];
+  const queue = (name) =>
+    gate.enter(Date.now() + 4000).then((done) => {
+      order.push(name);
+      done();
+    });
+  const oldest = queue("oldest");
+  const newest = queue("newest");
+  vi.setSystemTime(Date.now() + waitedMs);
+  leave();
+  await Promise.all([oldest, newest]);
+  expect(order[0]).toBe(first);
+});

@@ -1,6 +1,8 @@
 import { ABANDONED_AFTER_MS, waitForWake } from "./effort.ts";
 
 interface Ticket {
+  /** When it will have used half of its patience. */
+  staleAt: number;
   admittedAt?: number;
   wake?: () => void;
 }
@@ -23,7 +25,7 @@ export class Gate {
 
   /** Gives the function that leaves, or undefined if there was no room by `endsAt`. */
   async enter(endsAt: number): Promise<(() => void) | undefined> {
-    const ticket: Ticket = {};
+    const ticket: Ticket = { staleAt: (Date.now() + endsAt) / 2 };
     this.#admit();
     if (this.#waiting.size >= this.#mostWaiting) return undefined;
     this.#waiting.add(ticket);
@@ -42,8 +44,11 @@ export class Gate {
       if (now - (ticket.admittedAt ?? now) < ABANDONED_AFTER_MS) break;
       this.#inside.delete(ticket);
     }
-    for (const ticket of this.#waiting) {
-      if (this.#inside.size >= this.#mostInside) break;
+    while (this.#inside.size < this.#mostInside) {
+      const [oldest] = this.#waiting;
+      if (!oldest) break;
+      // Under overload the oldest is always about to expire, so serving in turn would serve nobody in time.
+      const ticket = now < oldest.staleAt ? oldest : ([...this.#waiting].pop() ?? oldest);
       this.#waiting.delete(ticket);
       this.#inside.add(ticket);
       ticket.admittedAt = now;
