@@ -108,7 +108,7 @@ test("runs the example, stops whole at Ctrl-C, and keeps its fleets over a resta
 });
 
 test("it joins a cluster whose API server calls only Endpoints, and leaves no broken route there", async () => {
-  const cluster = await startCluster({ controllers: false, apiServerFlags: ["--enable-aggregator-routing"] });
+  const cluster = await startCluster({ controllers: false, apiServerFlags: { "enable-aggregator-routing": "true" } });
   onTestFinished(cluster.stop);
   const guest = dev(["--kubeconfig", cluster.kubeconfig, "--bare"]);
   await eventually(() => expect(guest.said.out, guest.said.errors).toContain("Berth is ready"));
