@@ -50,7 +50,7 @@ async function repeat(calls: ((turn: number) => Promise<unknown>)[]) {
   return Math.round(CALLS / ((performance.now() - began) / 1000));
 }
 
-export async function measureSidecar(cluster: TestCluster, command?: string[]) {
+async function measureSidecar(cluster: TestCluster, command?: string[]) {
   const namespace = await cluster.namespace();
   const start = async () => {
     const server = await placeServer(cluster, namespace, {

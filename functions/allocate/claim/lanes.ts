@@ -13,7 +13,7 @@ import { commit, readLive } from "./commit.ts";
 import { currentMatch, MARKS, type Mark, stampOf, withMark } from "./marks.ts";
 
 export const WRITE_TIMEOUT_MS = 3000;
-const STAND_BACK_CHANCE = 0.25;
+const STAND_BACK_EVERY_MS = 100;
 const STAND_BACK_WRITES = 2;
 const LONGEST_PAUSE_MS = 200;
 
@@ -50,8 +50,8 @@ interface Lane {
   /** The claim whose request makes the next write. */
   leader: Queued;
   ledSince: number;
-  /** How long the last write took, if it was stored. */
-  wonInMs?: number;
+  /** Since when its writes have met no conflict, and how long the last took. */
+  streak?: { since: number; writeMs: number };
 }
 
 /** The first outcome stands. */
@@ -109,7 +109,10 @@ export class Lanes {
 
   async #lead(lane: Lane, { effort }: Queued): Promise<void> {
     // An isolate that has just won knows the new version first, and would win for ever if it never stood back.
-    if (lane.wonInMs !== undefined && Math.random() < STAND_BACK_CHANCE) await sleep(STAND_BACK_WRITES * lane.wonInMs);
+    if (lane.streak && Date.now() - lane.streak.since > STAND_BACK_EVERY_MS + STAND_BACK_WRITES * lane.streak.writeMs) {
+      await sleep(STAND_BACK_WRITES * lane.streak.writeMs);
+      lane.streak = undefined;
+    }
     const loner = lane.queue.findIndex(({ alone }) => alone);
     const batch = lane.queue.splice(0, loner < 0 ? lane.queue.length : Math.max(loner, 1));
     const startedAt = Date.now();
@@ -117,7 +120,8 @@ export class Lanes {
     try {
       isConflict = await this.#write(lane.name, batch, effort);
     } finally {
-      lane.wonInMs = isConflict ? undefined : Math.min(Date.now() - startedAt, LONGEST_PAUSE_MS);
+      const writeMs = Math.min(Date.now() - startedAt, LONGEST_PAUSE_MS);
+      lane.streak = isConflict ? undefined : { since: lane.streak?.since ?? startedAt, writeMs };
       if (isConflict) lane.queue.unshift(...batch);
       else for (const claim of batch) giveUp(claim);
       this.#handOver(lane);
