@@ -287,3 +287,25 @@ test("classic sidecars share three ports on each of two nodes, across restarts",
     );
   }
 });
+
+test("a late verdict of no free ports spares a server that has since been allocated", async () => {
+  const w = await workspace(cluster);
+  await stopTicks();
+  await startHost({ FEATURE_GATES: "SidecarContainers=false" });
+  const bind = nodes.hold("bind", { namespace: w.namespace });
+  await w.addServer();
+  await eventually(async () => expect(await w.pod()).toBeDefined());
+
+  const paused = proxy.inject({ method: "GET", path: `${w.namespace}/pods/game` }, { hold: "reply", times: 1 });
+  const message = "2 node(s) didn't have free ports for the requested pod ports";
+  const conditions = [{ type: "PodScheduled", status: "False", reason: "Unschedulable", message }];
+  await kube.patch(PODS, w.ref(), { status: { conditions } }, { subresource: "status" });
+  await eventually(() => expect(paused.hits[0]?.status).toBe(200));
+  bind();
+  await eventually(async () => expect((await w.pod())?.status?.phase).toBe("Running"));
+  await w.patchServer("game", { status: { state: "Allocated" } });
+  paused.release();
+
+  await eventually(async () => expect((await w.server()).status?.nodeName).toBeTruthy());
+  expect((await w.server()).status?.state).toBe("Allocated");
+});
