@@ -3,6 +3,8 @@ import type { Candidate } from "./candidate.ts";
 import type { Ranking } from "./rank.ts";
 
 const CALM_AFTER_MS = 2000;
+// A wide choice is why claims stop colliding, so it is not given up at the first lull.
+const CALM_AMONG_RIVALS_MS = 15_000;
 const WIDEST = 256;
 const WIDTH_AMONG_STRANGERS = 64;
 
@@ -30,7 +32,8 @@ export class Rivals {
 
   /** How far down the ranking a choice may go. It is 1 until claims collide. */
   get width(): number {
-    return Date.now() - this.#conflictAt > CALM_AFTER_MS ? 1 : this.#width;
+    const calmAfterMs = this.arePresent ? CALM_AMONG_RIVALS_MS : CALM_AFTER_MS;
+    return Date.now() - this.#conflictAt > calmAfterMs ? 1 : this.#width;
   }
 
   conflicted(): void {
@@ -38,7 +41,7 @@ export class Rivals {
     // More isolates drift further apart, and each needs its share to be within reach.
     const widest = rivals > 0 ? Math.min(WIDEST, Math.max(32, 4 * (rivals + 1) ** 2)) : WIDTH_AMONG_STRANGERS;
     // A lone conflict is most often a game's own write, which is no reason to give up the order.
-    this.#width = Math.min(widest, this.width * 2);
+    this.#width = Math.min(widest, this.width * (this.width > 1 && rivals > 0 ? 8 : 2));
     this.#conflictAt = Date.now();
   }
 
