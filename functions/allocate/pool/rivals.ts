@@ -39,7 +39,8 @@ export class Rivals {
   conflicted(): void {
     const rivals = this.#active().length;
     // More isolates drift further apart, and each needs its share to be within reach.
-    const widest = rivals > 0 ? Math.min(WIDEST, Math.max(32, 4 * (rivals + 1) ** 2)) : WIDTH_AMONG_STRANGERS;
+    const widest =
+      rivals > 0 ? Math.min(WIDEST, Math.max(32, Math.round(0.75 * (rivals + 1) ** 3))) : WIDTH_AMONG_STRANGERS;
     // A lone conflict is most often a game's own write, which is no reason to give up the order.
     this.#width = Math.min(widest, this.width * (this.width > 1 && rivals > 0 ? 8 : 2));
     this.#conflictAt = Date.now();
