@@ -218,11 +218,11 @@ test("where watches do not stream, a tick polls", async () => {
 test("a tick stops within its budget, a huge fleet starves no other, and the next tick carries on", async () => {
   const w = await workspace(cluster);
   await stopTicks();
-  await w.addFleet({ replicas: 100 }, "a-huge");
+  await w.addFleet({ replicas: 300 }, "a-huge");
   await w.addFleet({ replicas: 2 });
-  const report = await (await post(await localHost({}, { requests: 200, pending: 6 }))).json();
+  const report = await (await post(await localHost({}, { requests: 450, pending: 6 }))).json();
   expect(report).toMatchObject({ clusters: [{ outcome: "spent", holder: "" }] });
-  expect((report as { requests: number }).requests).toBeLessThanOrEqual(200);
+  expect((report as { requests: number }).requests).toBeLessThanOrEqual(450);
   expect(namesOf(await w.servers()).filter((name) => name.startsWith("game"))).toHaveLength(2);
   await kube.patch(FLEETS, w.ref("a-huge"), { spec: { replicas: 50 } });
   await startTick();
