@@ -12,16 +12,13 @@ import {
   HealthCheckResponse_ServingStatus,
   HealthCheckResponseSchema,
 } from "../../shared/protocol/generated/health_pb.ts";
-import { grpcMethod } from "../../shared/protocol/grpc-method.ts";
+import { grpcDetails, grpcMethod } from "../../shared/protocol/grpc-method.ts";
 import { ALLOCATION_LIMITS } from "../../shared/resources/allocation.ts";
 import { readOptions } from "../allocate/front/options.ts";
 import { answerRpc } from "../allocate/front/rpc.ts";
 import { identify } from "../auth.ts";
 import type { Bindings, Caller, Host } from "../host.ts";
 import { requestId } from "../observe/request-log.ts";
-
-// A status travels as a header, and clients drop the whole call over a large one.
-const MAX_DETAILS_LENGTH = 800;
 
 export interface GrpcOptions {
   /** The caller whose certificate the listener verified, if any. */
@@ -47,7 +44,7 @@ export function allocationGrpc(host: Host, { peerOf, waitUntil, leaving }: GrpcO
     const [code, ms] = ["code" in answer ? answer.code : 0, Date.now() - started];
     host.log.info("request", { id: requestId(header), path: call.getPath(), code, ms, caller: caller?.name });
     if ("response" in answer) return respond(null, answer.response);
-    const details = answer.message.slice(0, MAX_DETAILS_LENGTH).toWellFormed();
+    const details = grpcDetails(answer.message);
     respond({ code: answer.code, details, metadata: Metadata.fromHttp2Headers(answer.trailers) });
   };
 

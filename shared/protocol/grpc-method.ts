@@ -19,3 +19,10 @@ export function grpcMethod<Input extends DescMessage, Output extends DescMessage
     responseDeserialize: (bytes: Uint8Array) => fromBinary<Output>(output, bytes),
   };
 }
+
+const MAX_DETAILS_LENGTH = 800;
+
+/** A status travels as a header, and clients drop the whole call over a large one. */
+export function grpcDetails(message: string): string {
+  return message.slice(0, MAX_DETAILS_LENGTH).toWellFormed();
+}

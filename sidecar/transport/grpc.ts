@@ -11,17 +11,15 @@ import type {
 import { Server } from "@grpc/grpc-js/build/src/server.js";
 import { ServerCredentials } from "@grpc/grpc-js/build/src/server-credentials.js";
 import { messageOf } from "../../shared/log.ts";
-import { grpcMethod } from "../../shared/protocol/grpc-method.ts";
+import { grpcDetails, grpcMethod } from "../../shared/protocol/grpc-method.ts";
 import { SERVICES, type Service } from "../calls/service.ts";
 import { codeOf } from "../errors.ts";
 import { MAX_MESSAGE_BYTES } from "./limits.ts";
 
 const MAX_STREAMS = 2048;
-// A status travels as a header, and clients drop the whole call over a large one.
-const MAX_DETAILS_LENGTH = 800;
 
 function statusOf(error: unknown) {
-  return { code: codeOf(error), details: messageOf(error).slice(0, MAX_DETAILS_LENGTH).toWellFormed() };
+  return { code: codeOf(error), details: grpcDetails(messageOf(error)) };
 }
 
 function cancellation(call: ServerUnaryCall<Message, Message> | ServerWritableStream<Message, Message>): AbortSignal {
