@@ -34,6 +34,14 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** How deep a caller's JSON may nest, where Berth walks all of it. */
+export const MAX_DEPTH = 100;
+
+export function nestsDeeperThan(depth: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((item) => nestsDeeperThan(depth - 1, item));
+}
+
 /** Looks up a key that a user chose, so `constructor` and its like find nothing. */
 export function own<T>(record: Readonly<Record<string, T>> | null | undefined, key: string): T | undefined {
   return record && Object.hasOwn(record, key) ? record[key] : undefined;

@@ -1,11 +1,10 @@
 import * as z from "zod";
-import { isRecord, parseJson } from "../../shared/json.ts";
+import { isRecord, MAX_DEPTH, parseJson } from "../../shared/json.ts";
 import type { Stored } from "../../shared/kube/objects.ts";
 import { Refusal } from "../refusal.ts";
 
 /** The API server takes objects of up to 3 MiB, and a review holds two. */
 export const MAX_REVIEW_BYTES = 7 * 1024 * 1024;
-export const MAX_DEPTH = 100;
 
 const stored = z.custom<Stored>(
   (value) => isRecord(value) && isRecord(value.metadata),
@@ -44,11 +43,6 @@ export function readReview(text: string): AdmissionRequest {
   if (data) return data.request;
   const problems = error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
   throw new Refusal("InvalidArgument", `the body is not an AdmissionReview: ${problems.join("; ")}`);
-}
-
-export function nestsDeeperThan(depth: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((item) => nestsDeeperThan(depth - 1, item));
 }
 
 export function denial(message: string): Verdict {

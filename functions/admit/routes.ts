@@ -1,17 +1,10 @@
 import { type Context, Hono } from "hono";
+import { MAX_DEPTH, nestsDeeperThan } from "../../shared/json.ts";
 import { isAutopilot } from "../../shared/kube/cloud.ts";
 import { limitBody } from "../body.ts";
 import type { AppEnv, Host } from "../host.ts";
 import { mutate } from "./mutate.ts";
-import {
-  type AdmissionRequest,
-  denial,
-  MAX_DEPTH,
-  MAX_REVIEW_BYTES,
-  nestsDeeperThan,
-  readReview,
-  type Verdict,
-} from "./review.ts";
+import { type AdmissionRequest, denial, MAX_REVIEW_BYTES, readReview, type Verdict } from "./review.ts";
 import { validate } from "./validate.ts";
 
 function answer(decide: (request: AdmissionRequest, c: Context<AppEnv>) => Verdict | Promise<Verdict>) {

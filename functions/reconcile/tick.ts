@@ -1,5 +1,5 @@
 import type { Budget } from "../../shared/kube/budget.ts";
-import { type Claim, Tenure } from "../../shared/kube/lease.ts";
+import { type Claim, Tenure, TICK_IDENTITY } from "../../shared/kube/lease.ts";
 import { CONTROLLER_LEASE } from "../../shared/names.ts";
 import { sleep } from "../../shared/time.ts";
 import type { Cluster, Host } from "../host.ts";
@@ -37,7 +37,7 @@ export async function tick(
   signal: AbortSignal,
 ): Promise<TickReport> {
   const intervalMs = host.settings.tickSeconds * 1000;
-  const tenure = new Tenure(kube.with({ budget }), controllerClaim(host, `tick-${crypto.randomUUID()}`));
+  const tenure = new Tenure(kube.with({ budget }), controllerClaim(host, TICK_IDENTITY + crypto.randomUUID()));
   const shift = new Shift(host, kube, budget, tenure, host.metrics.observer(name));
   try {
     const acquired = await within(Math.max(intervalMs, LEAST_WAIT_MS), signal, (waiting) =>

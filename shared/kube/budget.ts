@@ -1,3 +1,4 @@
+import { slots } from "../slots.ts";
 import { BudgetSpent } from "./errors.ts";
 
 export interface BudgetLimits {
@@ -14,11 +15,11 @@ export const WORKER_LIMITS: BudgetLimits = { requests: 10_000, pending: 6 };
 export class Budget {
   readonly limits: BudgetLimits;
   used = 0;
-  #pending = 0;
-  readonly #waiting: (() => void)[] = [];
+  readonly #inTurn: ReturnType<typeof slots>;
 
   constructor(limits: BudgetLimits) {
     this.limits = limits;
+    this.#inTurn = slots(limits.pending);
   }
 
   get remaining(): number {
@@ -29,14 +30,6 @@ export class Budget {
   async spend<T>(send: () => Promise<T>): Promise<T> {
     if (this.remaining <= 0) throw new BudgetSpent(`all ${this.limits.requests} requests of this invocation are spent`);
     this.used++;
-    if (this.#pending < this.limits.pending) this.#pending++;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
-    try {
-      return await send();
-    } finally {
-      const next = this.#waiting.shift();
-      if (next) next();
-      else this.#pending--;
-    }
+    return this.#inTurn(send);
   }
 }

@@ -19,6 +19,8 @@ type Annotations = Record<string, string | null>;
 
 /** Holders without this prefix are foreign: they are never asked to leave. */
 export const HOLDER_PREFIX = "berth-";
+/** What the identity of a tick starts with. */
+export const TICK_IDENTITY = "tick-";
 const SUCCESSOR = "berth/successor";
 
 const DURATION_SECONDS = 10;

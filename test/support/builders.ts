@@ -1,10 +1,10 @@
-import { pool } from "../../infra/local/pool.ts";
 import type { Kube } from "../../shared/kube/client.ts";
 import { GAME_SERVERS } from "../../shared/kube/kinds.ts";
 import type { Draft, Meta } from "../../shared/kube/objects.ts";
 import { LABEL } from "../../shared/names.ts";
 import type { Fleet } from "../../shared/resources/fleet.ts";
 import type { GameServer, GameServerSpec, GameServerStatus } from "../../shared/resources/gameserver.ts";
+import { slots } from "../../shared/slots.ts";
 
 export interface ServerParts {
   metadata?: Partial<Meta>;
@@ -48,7 +48,7 @@ export interface Seed {
 /** Stores Ready servers in one write each. They have no pods, so a reconciler would find them Unhealthy. */
 export function seedServers(kube: Kube, namespace: string, count: number, seed: Seed = {}): Promise<GameServer[]> {
   const { fleet = "seeded", nodes = 4, each } = seed;
-  const inTurn = pool(8);
+  const inTurn = slots(8);
   const create = (index: number) => {
     const { metadata, spec, status } = each?.(index) ?? {};
     const [node, port] = [index % nodes, 7000 + Math.floor(index / nodes)];

@@ -1,6 +1,6 @@
 import { stringifyJson } from "../../../shared/json.ts";
 import { GAME_SERVERS, LEASES, PODS } from "../../../shared/kube/kinds.ts";
-import { HOLDER_PREFIX } from "../../../shared/kube/lease.ts";
+import { HOLDER_PREFIX, TICK_IDENTITY } from "../../../shared/kube/lease.ts";
 import type { Draft } from "../../../shared/kube/objects.ts";
 import { messageOf } from "../../../shared/log.ts";
 import { CONTROLLER_LEASE, SIDECAR_CONTAINER } from "../../../shared/names.ts";
@@ -8,7 +8,6 @@ import type { GameServer } from "../../../shared/resources/gameserver.ts";
 import { waitFor } from "../../local/wait.ts";
 import { type Check, Fault, fromChart, type Installation, logsOf } from "./check.ts";
 
-const TICK_PREFIX = `${HOLDER_PREFIX}tick-`;
 const RENEWAL_WAIT_MS = 20_000;
 // No server carries this label, so a trial allocation takes none.
 const NOBODY = { matchLabels: { "berth/doctor": "nobody" } };
@@ -127,7 +126,10 @@ export const WORKING: Check[] = [
       if (!holder.startsWith(HOLDER_PREFIX)) {
         throw new Fault(`${holder} reconciles, and is not Berth`, "finish the move: see docs/moving-from-agones.md");
       }
-      if (settings?.metadata.annotations?.["berth/mode"] === "edge" && !holder.startsWith(TICK_PREFIX)) {
+      if (
+        settings?.metadata.annotations?.["berth/mode"] === "edge" &&
+        !holder.startsWith(HOLDER_PREFIX + TICK_IDENTITY)
+      ) {
         const mend = "run npx wrangler tail, and check the cron trigger, RECONCILE_TOKEN and KUBE_TOKEN";
         throw new Fault(`no ticks come from the Worker, so ${holder} stands in`, mend);
       }

@@ -4,8 +4,8 @@ import { hasStatus, isStale, isTransient } from "../../../shared/kube/errors.ts"
 import { NODES, PODS } from "../../../shared/kube/kinds.ts";
 import type { Node, Pod } from "../../../shared/kube/objects.ts";
 import { LABEL } from "../../../shared/names.ts";
+import { slots } from "../../../shared/slots.ts";
 import { backoffMs, sleep } from "../../../shared/time.ts";
-import { pool } from "../pool.ts";
 import { follow } from "./follow.ts";
 import type { PodStatus } from "./pod-report.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -73,7 +73,7 @@ export async function startNodeSet(admin: Kube, { name, nodes, namespace, onErro
   const scheduler = new Scheduler();
   const tracked = new Map<string, Tracked>();
   const unplaced = new Set<Tracked>();
-  const inTurn = pool(WRITES_AT_ONCE);
+  const inTurn = slots(WRITES_AT_ONCE);
   let retry: NodeJS.Timeout | undefined;
 
   /** Rides out an outage. Gives false if the object has moved on, or the write was refused. */
