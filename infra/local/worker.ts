@@ -28,6 +28,8 @@ export interface WorkerOptions {
   settings?: Record<string, string>;
   /** Where the DevTools protocol is served, for profiles. */
   inspectorPort?: number;
+  /** Code that each isolate runs before the bundle. */
+  prelude?(): string;
   onLog(line: string): void;
 }
 
@@ -88,7 +90,10 @@ export async function startWorker({ clusters, identity, token, isolates = 1, onL
       config: {
         name: `berth-${index}`,
         ...compatibility,
-        manifest: { mainModule: "worker.js", modules: { "worker.js": { type: "esm", contents: script } } },
+        manifest: {
+          mainModule: "worker.js",
+          modules: { "worker.js": { type: "esm", contents: (options.prelude?.() ?? "") + script } },
+        },
         env: { ...Object.fromEntries(texts), ...bound.routes, SELF: { type: "worker", worker: `berth-${index}` } },
       },
       dev: { unsafeDirectSockets: [{ host: LOOPBACK, port }] },

@@ -3,7 +3,7 @@ import { waitFor } from "../../infra/local/wait.ts";
 import type { Fault, Seen } from "../support/fault-proxy.ts";
 import type { Random } from "./random.ts";
 import { NODE_NAMES } from "./world/machines.ts";
-import type { World } from "./world/world.ts";
+import { MOST_SKEW_MS, type World } from "./world/world.ts";
 
 export type Faults = Record<string, (world: World, random: Random) => Promise<unknown> | unknown>;
 
@@ -84,7 +84,7 @@ export const MISHAPS: Faults = {
       ?.sidecar()
       ?.kill(),
   "kill a game": ({ machines }, random) => random.pick([...machines.running])?.crash(),
-  "skew a clock": ({ host }, random) => host.skew(random.between(-30_000, 30_000)),
+  "skew a clock": ({ host }, random) => host.skew(random.between(-MOST_SKEW_MS, MOST_SKEW_MS)),
   "double a tick": (world) => [world.tick(), world.tick()],
   "roll a fleet": ({ cluster, namespace }, random) => {
     const path = `/apis/agones.dev/v1/namespaces/${namespace}/fleets/${random.pick(["arena", "lobby"])}`;

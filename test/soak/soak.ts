@@ -85,7 +85,7 @@ async function soakOn(cluster: TestCluster, plan: Plan, ending: AbortSignal) {
   const calm = new AbortController();
   const playing = { exitOdds: 0.04, pauseMs: 40, calls: 0, windDown: calm.signal };
   let games = 0;
-  const world = await startWorld(cluster, namespace, (pod, record) => {
+  const world = await startWorld(cluster, namespace, randomFrom(seed, "clocks"), (pod, record) => {
     void play(pod, record, randomFrom(seed, "game", games++), playing);
   });
   const tickets: Ticket[] = [];

@@ -25,7 +25,7 @@ export interface ClusterOptions extends Partial<Pick<ControlPlaneOptions, "apiSe
 }
 
 export interface TestWorkerOptions
-  extends Partial<Pick<WorkerOptions, "clusters" | "isolates" | "settings" | "inspectorPort">> {
+  extends Partial<Pick<WorkerOptions, "clusters" | "isolates" | "settings" | "inspectorPort" | "prelude">> {
   /** A proxy through which the Worker reaches this cluster. */
   via?: Endpoint;
   ticker?: boolean;

@@ -39,13 +39,19 @@ export async function startMachines(
   via: Endpoint,
   namespace: string,
   onGame: (pod: RunningPod, record: Game) => void,
+  /** Code that each sidecar runs first. */
+  prelude?: () => string,
 ) {
   const { kube, dir } = cluster;
+  const program = join(await bundlePrograms(), "sidecar.js");
   const machine: Machine = {
     cluster: { ...cluster, url: via.url },
     dir,
     warn() {},
-    sidecar: [process.execPath, "--max-semi-space-size=1", join(await bundlePrograms(), "sidecar.js")],
+    get sidecar(): Machine["sidecar"] {
+      const first = prelude ? [`--import=data:text/javascript,${encodeURIComponent(prelude())}`] : [];
+      return [process.execPath, "--max-semi-space-size=1", ...first, program];
+    },
     commandFor: () => ["/bin/sh", "-c", GAME],
   };
   const games: Record<string, Game> = {};

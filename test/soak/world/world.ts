@@ -4,10 +4,12 @@ import { basename } from "node:path";
 import { HOST_ACCOUNT, WORKER_ACCOUNT } from "../../../infra/local/access.ts";
 import { reserveGamePorts } from "../../../infra/local/ports.ts";
 import type { TestCluster } from "../../support/cluster.ts";
+import type { Random } from "../random.ts";
 import { startMachines } from "./machines.ts";
 import { startNodeHost } from "./node-host.ts";
 
 export const TICK_SECONDS = 10;
+export const MOST_SKEW_MS = 30_000;
 
 let newestWorkerd: ChildProcess | undefined;
 subscribe("child_process", (message) => {
@@ -18,16 +20,24 @@ subscribe("child_process", (message) => {
 });
 
 /** All of Berth on one cluster: two isolates, the Node host and real sidecars, each behind the fault proxy. */
-export async function startWorld(cluster: TestCluster, namespace: string, onGame: Parameters<typeof startMachines>[3]) {
+export async function startWorld(
+  cluster: TestCluster,
+  namespace: string,
+  clocks: Random,
+  onGame: Parameters<typeof startMachines>[3],
+) {
   const proxy = await cluster.startProxy();
   const ports = await reserveGamePorts();
   cluster.own({ stop: async () => ports.release() });
   const settings = { ...ports.settings, TICK_SECONDS: String(TICK_SECONDS) };
-  const deploy = () => cluster.startWorker({ via: proxy, isolates: 2, settings });
+  // Each isolate and each sidecar keeps a wrong time of its own.
+  const prelude = () =>
+    `{ const { now } = Date; Date.now = () => now() + ${clocks.between(-MOST_SKEW_MS, MOST_SKEW_MS)}; }`;
+  const deploy = () => cluster.startWorker({ via: proxy, isolates: 2, settings, prelude });
   let worker = await deploy();
   const logs = [worker.logs];
   const host = cluster.own(await startNodeHost(cluster, proxy, settings));
-  const machines = cluster.own(await startMachines(cluster, proxy, namespace, onGame));
+  const machines = cluster.own(await startMachines(cluster, proxy, namespace, onGame, prelude));
 
   return {
     cluster,
