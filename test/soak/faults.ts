@@ -7,8 +7,8 @@ import { MOST_SKEW_MS, type World } from "./world/world.ts";
 
 export type Faults = Record<string, (world: World, random: Random) => Promise<unknown> | unknown>;
 
-/** Longer than the reconciler's Lease. */
-const FREEZE_MS = 11_000;
+/** Long enough for the reconciler's Lease to run out and be taken. */
+const FREEZE_MS = 13_000;
 
 async function freeze(pid: number) {
   process.kill(pid, "SIGSTOP");
@@ -22,11 +22,10 @@ export const OUTAGES = {
     world.workerd().kill("SIGKILL");
     await world.restartWorker();
   },
-  "freeze workerd": async (world) => {
+  "freeze workerd": (world) => {
     // So that it is a tick which holds the Lease.
     world.tick();
-    await sleep(1000);
-    await freeze(world.workerd().pid as number);
+    return world.withoutTicks(() => sleep(1000).then(() => freeze(world.workerd().pid as number)));
   },
   "kill the Node host": ({ host }) => host.restart(),
   "freeze the Node host": ({ host }) => freeze(host.pid()),

@@ -35,6 +35,7 @@ export async function startWorld(
     `{ const { now } = Date; Date.now = () => now() + ${clocks.between(-MOST_SKEW_MS, MOST_SKEW_MS)}; }`;
   const deploy = () => cluster.startWorker({ via: proxy, isolates: 2, settings, prelude });
   let worker = await deploy();
+  let mayTick = true;
   const logs = [worker.logs];
   const host = cluster.own(await startNodeHost(cluster, proxy, settings));
   const machines = cluster.own(await startMachines(cluster, proxy, namespace, onGame, prelude));
@@ -47,7 +48,13 @@ export async function startWorld(
     machines,
     workerLogs: () => logs.flat(),
     doors: () => [...worker.urls, host.url],
-    tick: () => void worker.tick().catch(() => {}),
+    tick: () => void (mayTick && worker.tick().catch(() => {})),
+    /** Miniflare fires a cron by a call that blocks this thread, which could then never thaw a frozen workerd. */
+    async withoutTicks(work: () => Promise<unknown>) {
+      mayTick = false;
+      await work();
+      mayTick = true;
+    },
     workerd: () => newestWorkerd as ChildProcess,
     restartWorker: () => worker.restart(),
 
