@@ -42,6 +42,9 @@ const laughs = Array.from({ length: 9 }, (_, i) => `a${i + 1}: &a${i + 1} [${Arr
 
 test.each([
   ["bad syntax", `${head}a: b: c\n`, /^f\.yaml:3: /],
+  ["a code fence", `\`\`\`yaml\n${head}\`\`\`\n`, /^f\.yaml:1: .*code fence/],
+  ["a // comment", `// mine\n${JSON.stringify(parsed)}`, /^f\.yaml:1: .*starts with #/],
+  ["a no-break space", head.replace(" ", "\u00a0"), /^f\.yaml:1: .*no-break space/],
   ["a repeated key", `${head}a: 1\na: 2\n`, /^f\.yaml:4: .*unique/],
   ["a missing kind", `${head}---\napiVersion: v1\n`, /^f\.yaml:4: kind is missing/],
   ["a bad item", "apiVersion: v1\nkind: List\nitems:\n- 5\n", /^f\.yaml:4: expected an object/],

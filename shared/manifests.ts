@@ -23,6 +23,13 @@ const YAML_OPTIONS = {
   customTags: (tags) => tags.filter((tag) => typeof tag === "string" || isKubectlTag(tag)),
 } satisfies Parameters<typeof parseAllDocuments>[1];
 
+// What comes along when a manifest is copied from a page. The parser's own message would point elsewhere.
+const STRAYS: [line: RegExp, cause: string][] = [
+  [/^\s*```/, "a Markdown code fence is not part of a manifest"],
+  [/^\s*\/\//, "a comment starts with #, not //"],
+  [/^[^"'#]*\u00a0/, "a no-break space (U+00A0) stands where a plain space must"],
+];
+
 function isKubectlTag({ tag, format }: { tag: string; format?: string }): boolean {
   return format !== "TIME" && !/:(timestamp|binary|omap|pairs|set)$/.test(tag);
 }
@@ -52,9 +59,14 @@ function decode(bytes: Uint8Array, source: string): string {
 export function parseManifests(content: string | Uint8Array, source: string, implied?: Manifest): Manifest[] {
   if (content.length > MAX_LENGTH) throw new Error(`${source}: larger than ${MAX_LENGTH / 1024 / 1024} MiB`);
   const text = typeof content === "string" ? content : decode(content, source);
+  // Files joined with `cat` have a byte-order mark at the start of each part.
+  const clean = text.replace(/\r\n?/g, "\n").replace(/^\uFEFF/gm, "");
   const lineCounter = new LineCounter();
-  const fault = (offset: number | undefined, cause: string) =>
-    new Error(`${source}:${lineCounter.linePos(offset ?? 0).line || 1}: ${cause}`);
+  const fault = (offset: number | undefined, cause: string) => {
+    const line = lineCounter.linePos(offset ?? 0).line || 1;
+    const words = clean.split("\n", line).at(-1) ?? "";
+    return new Error(`${source}:${line}: ${STRAYS.find(([stray]) => stray.test(words))?.[1] ?? cause}`);
+  };
 
   function flatten(value: unknown, node: Node | null | undefined): Manifest[] {
     const at = node?.range?.[0];
@@ -82,8 +94,6 @@ export function parseManifests(content: string | Uint8Array, source: string, imp
     }
   }
 
-  // Files joined with `cat` have a byte-order mark at the start of each part.
-  const clean = text.replace(/\r\n?/g, "\n").replace(/^\uFEFF/gm, "");
   return [...parseAllDocuments(clean, { ...YAML_OPTIONS, lineCounter })].flatMap((document) => {
     const value = toValue(document);
     return value == null ? [] : flatten(value, document.contents);
