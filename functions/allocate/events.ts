@@ -9,6 +9,8 @@ import type { Taken } from "./stock.ts";
 
 const NORMAL_PER_SECOND = 2;
 const NORMAL_BURST = 20;
+/** With more allocations than this under way, an event would hold up one of their writes. */
+const CALM_RUNNING = 3;
 // Long enough for the response to be on its way first.
 const DELAY_MS = 20;
 const ALLOCATED: Notice = { type: "Normal", reason: "Allocated", message: "Allocated" };
@@ -24,9 +26,10 @@ export class Events {
     this.#kube = kube;
   }
 
-  record({ server, warnings }: Taken, { budget, waitUntil }: Effort): void {
+  record({ server, warnings }: Taken, { budget, waitUntil }: Effort, running: number): void {
     const { log, now } = this.#host;
-    for (const notice of this.#mayRecordNormal() ? [...warnings, ALLOCATED] : warnings) {
+    const isCalm = running <= CALM_RUNNING && this.#mayRecordNormal();
+    for (const notice of isCalm ? [...warnings, ALLOCATED] : warnings) {
       const event = draftEvent(GAME_SERVERS, server.metadata, notice, "GameServerAllocation-Allocator", now());
       waitUntil(
         sleep(DELAY_MS)

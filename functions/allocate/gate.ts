@@ -20,7 +20,12 @@ export class Gate {
   }
 
   get isEmpty(): boolean {
-    return this.#inside.size === 0;
+    return this.size === 0;
+  }
+
+  /** How many are inside. */
+  get size(): number {
+    return this.#inside.size;
   }
 
   /** Gives the function that leaves, or undefined if there was no room by `endsAt`. */

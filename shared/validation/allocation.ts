@@ -13,6 +13,7 @@ function negatives(amounts: Record<string, Int64 | undefined>, field: string): C
 }
 
 function boundsCauses(name: "Count" | "Available", field: string, least: Int64 = 0, most: Int64 = 0): Cause[] {
+  if (least >= 0 && (most === 0 || most >= least)) return [];
   const causes = negatives({ [`min${name}`]: least, [`max${name}`]: most }, field);
   if (most !== 0 && most < least) causes.push(invalid(field, most, `max${name} must be 0, or at least min${name}`));
   return causes;

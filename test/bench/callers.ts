@@ -1,30 +1,29 @@
-import { request } from "node:http";
-import { buffer } from "node:stream/consumers";
 import { fromJson, type JsonObject, toBinary } from "@bufbuild/protobuf";
 import { Client, credentials, Metadata } from "@grpc/grpc-js";
-import { httpFetch } from "../../infra/connect/http-fetch.ts";
+import { Agent } from "undici";
 import { AllocationRequestSchema, AllocationService } from "../../shared/protocol/generated/allocation_pb.ts";
 import { grpcMethod } from "../../shared/protocol/grpc-method.ts";
 import type { Send } from "./load.ts";
 import type { Target } from "./target.ts";
 
 const ALLOCATE = grpcMethod(AllocationService.method.allocate, Buffer.from);
-const fetch = httpFetch();
+// The load shares its cores with what it measures, and this client takes half the CPU of `node:http`.
+const agent = new Agent({ headersTimeout: 60_000 });
 const credential = ({ token }: Target): Record<string, string> => (token ? { authorization: `Bearer ${token}` } : {});
 
 /** Each client keeps to one endpoint, as a connection does. */
 export function rest(target: Target, urls: string[], body: (index: number) => JsonObject, isKeyed = false): Send {
   return async (index, client) => {
     const key: Record<string, string> = isKeyed ? { "idempotency-key": crypto.randomUUID() } : {};
-    const reply = await fetch(`${urls[client % urls.length]}/gameserverallocation`, {
+    const reply = await agent.request({
+      origin: urls[client % urls.length],
+      path: "/gameserverallocation",
       method: "POST",
       headers: { "content-type": "application/json", ...credential(target), ...key },
       body: JSON.stringify(body(index)),
-      signal: AbortSignal.timeout(60_000),
-      redirect: "manual",
     });
-    await reply.text();
-    return reply.status === 200;
+    await reply.body.text();
+    return reply.statusCode === 200;
   };
 }
 
@@ -32,13 +31,11 @@ export function grpcWeb(target: Target, url: string, body: JsonObject): Send {
   const message = toBinary(AllocationRequestSchema, fromJson(AllocationRequestSchema, body));
   const frame = Buffer.concat([Buffer.alloc(5), message]);
   frame.writeUInt32BE(message.length, 1);
-  const options = { method: "POST", headers: { "content-type": "application/grpc-web+proto", ...credential(target) } };
-  return () =>
-    new Promise((resolve, reject) =>
-      request(url + ALLOCATE.path, options, async (reply) => resolve((await buffer(reply)).includes("grpc-status: 0")))
-        .on("error", reject)
-        .end(frame),
-    );
+  const headers = { "content-type": "application/grpc-web+proto", ...credential(target) };
+  return async () => {
+    const reply = await agent.request({ origin: url, path: ALLOCATE.path, method: "POST", headers, body: frame });
+    return (await reply.body.text()).includes("grpc-status: 0");
+  };
 }
 
 export function grpc(target: Target, address: string, body: JsonObject): Send {

@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 import { startSimulatedNodes } from "../../infra/local/nodes/simulated.ts";
 import { messageOf } from "../../shared/log.ts";
 import { type Figures, percentile } from "./meter.ts";
+import { awaitCollector } from "./stage.ts";
 import { connect, startBerth, type Target } from "./target.ts";
 import { WORKLOADS } from "./workloads.ts";
 
@@ -72,6 +73,7 @@ try {
   for (let run = 0; run < options.runs; run++) {
     const target = await reach();
     defer((await startSimulatedNodes(target.kube, { count: 50 })).stop);
+    await awaitCollector(target.kube);
     for (const name of options.workload)
       await WORKLOADS[name]?.({ target, report, wants: (row) => options.rows.test(row) });
     await cleanUp();

@@ -1,4 +1,5 @@
 import { follow } from "../../infra/local/nodes/follow.ts";
+import { waitFor } from "../../infra/local/wait.ts";
 import type { Kube } from "../../shared/kube/client.ts";
 import { FLEETS, GAME_SERVERS, PODS } from "../../shared/kube/kinds.ts";
 import type { GameServer, GameServerSpec } from "../../shared/resources/gameserver.ts";
@@ -12,6 +13,16 @@ const SETTLE_MS = 2000;
 const LONGEST_MS = 20 * 60_000;
 
 const imageOf = ({ spec }: GameServer) => spec.template.spec?.containers[0]?.image;
+
+/**
+ * The garbage collector looks for new kinds every 30 s. Servers made before it knows theirs cost it two reads each,
+ * for minutes afterwards. Only a collector that knows fleets can finish a deletion in the foreground.
+ */
+export async function awaitCollector(kube: Kube): Promise<void> {
+  const { metadata } = await kube.create(FLEETS, fleet(NAMESPACE, "probe", { replicas: 0 }));
+  await kube.delete(FLEETS, metadata, { propagationPolicy: "Foreground" });
+  await waitFor("the garbage collector", async () => !(await kube.get(FLEETS, metadata)), { timeoutMs: LONGEST_MS });
+}
 
 /** The fleets of one workload. Progress is read from a watch of the servers, not from any status. */
 export class Stage {

@@ -35,7 +35,8 @@ export async function connect(kubeconfig: string): Promise<Kube> {
 
 function berth(defer: Defer, args: string[], settings: Record<string, string>) {
   const env = { ...process.env, ...settings };
-  const child = spawn(process.execPath, [join(ROOT, "infra/cli/main.ts"), ...args], {
+  // The heap is sized as in the host's image.
+  const child = spawn(process.execPath, ["--max-semi-space-size=16", join(ROOT, "infra/cli/main.ts"), ...args], {
     env,
     stdio: ["ignore", "ignore", "inherit"],
   });

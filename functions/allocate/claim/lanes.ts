@@ -123,8 +123,9 @@ export class Lanes {
       const writeMs = Math.min(Date.now() - startedAt, LONGEST_PAUSE_MS);
       lane.streak = isConflict ? undefined : { since: lane.streak?.since ?? startedAt, writeMs };
       if (isConflict) lane.queue.unshift(...batch);
-      else for (const claim of batch) giveUp(claim);
+      // The next write goes first, so that the API server works on it while these claims are answered.
       this.#handOver(lane);
+      if (!isConflict) for (const claim of batch) giveUp(claim);
     }
   }
 
@@ -192,7 +193,7 @@ export class Lanes {
     for (const { claim, server, warnings } of steps) {
       if (result.kind === "stored") {
         const version = versionOf(result.latest ?? read);
-        finish(claim, { kind: "allocated", server: annotated(server, stamp), version, match: mark.match, warnings });
+        claim.outcome ??= { kind: "allocated", server: annotated(server, stamp), version, match: mark.match, warnings };
       } else if (result.kind === "refused") finish(claim, { ...result, wasAlone: claims.length === 1 });
     }
     return false;

@@ -105,7 +105,7 @@ export class Site implements Destination {
     };
     const taken = await this.#stock(request.namespace).allocate(request, effort, { key: pinning, isLastTry });
     if (!taken) return undefined;
-    this.#events.record(taken, effort);
+    this.#events.record(taken, effort, this.#gate.size);
     this.#host.metrics.claimed(effort.conflicts);
     // Later joins push this claim's mark off a shared server.
     const mayBeShared =

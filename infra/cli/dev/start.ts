@@ -20,6 +20,7 @@ import { type DevFile, EXAMPLE, playExample, suggestions } from "./tour.ts";
 
 // Quicker than Cloudflare's cron, so that the handover between ticks is part of every session.
 const TICK_SECONDS = "10";
+const LOG_FLUSH_MS = 50;
 const IN_SERVICE = new Set(["Ready", "Reserved", "Allocated"]);
 
 /** Gives the settings that keep its games on free ports, and a wait for the last run's servers to be written off. */
@@ -83,6 +84,11 @@ export async function start(session: Session, options: DevOptions) {
     port: options.port,
     settings,
     onLog(line) {
+      // A write for each request's line would take CPU from the cluster beside it.
+      if (!log.writableCorked) {
+        log.cork();
+        setTimeout(() => log.uncork(), LOG_FLUSH_MS);
+      }
       log.write(`${line}\n`);
       if (line.includes('"severity":"error"')) warn(line);
     },
