@@ -22,6 +22,8 @@ const RESERVE = 100;
 const CHORES_MS = 2000;
 const EXPIRY_MS = 60_000;
 const ALARM_GRAIN_MS = 10;
+/** Changes come in bursts, and one pass over a burst costs no more than a pass over one change. */
+const GATHER_MS = 3;
 const DRAIN_MS = 3000;
 
 /** One spell of reconciling one cluster: a tick, or as long as a Node host leads. Nothing outlives it. */
@@ -37,6 +39,7 @@ export class Shift {
   readonly #closing = new AbortController();
   readonly #flying = new Set<Promise<void>>();
   #rouse = () => {};
+  #nudge = () => {};
 
   constructor(host: Host, kube: Kube, budget: Budget, tenure: Tenure, observer?: Observer) {
     const { settings, now, log } = host;
@@ -46,7 +49,7 @@ export class Shift {
     this.#tenure = tenure;
     this.#rules = { ...settings, autopilot: false };
     this.#autoscaling = createAutoscaling(host, kube.with({ budget }), () => tenure.coveredUntil);
-    const changed = () => this.#rouse();
+    const changed = () => this.#nudge();
     this.#reconciler = new Reconciler({
       store: this.#kube,
       rules: this.#rules,
@@ -158,13 +161,16 @@ export class Shift {
     }
   }
 
-  /** Until something changes or a write lands. */
+  /** Until a write lands, or shortly after something changes. */
   #rest(ms: number): Promise<void> {
     return new Promise((resolve) => {
-      const timer = setTimeout(() => this.#rouse(), ms);
+      const timers = [setTimeout(() => this.#rouse(), ms)];
+      this.#nudge = () => {
+        timers[1] ??= setTimeout(() => this.#rouse(), GATHER_MS);
+      };
       this.#rouse = () => {
-        this.#rouse = () => {};
-        clearTimeout(timer);
+        this.#rouse = this.#nudge = () => {};
+        for (const timer of timers) clearTimeout(timer);
         resolve();
       };
     });
