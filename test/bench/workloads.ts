@@ -1,8 +1,10 @@
-import { GAME_SERVERS } from "../../shared/kube/kinds.ts";
+import { GAME_SERVERS, PODS } from "../../shared/kube/kinds.ts";
+import type { Pod } from "../../shared/kube/objects.ts";
 import { LABEL } from "../../shared/names.ts";
 import type { GameServer } from "../../shared/resources/gameserver.ts";
 import { sleep } from "../../shared/time.ts";
 import { fleet, gameServer } from "../support/builders.ts";
+import { barePods } from "./bare-pods.ts";
 import { grpc, grpcWeb, kubernetesApi, rest } from "./callers.ts";
 import { closedLoop, openLoop, type Send } from "./load.ts";
 import { type Figures, metered } from "./meter.ts";
@@ -172,6 +174,16 @@ async function admission({ target: { kube }, report }: Run) {
   }
 }
 
+async function scalingLimit(run: Run) {
+  const { kube } = run.target;
+  await staged(run, undefined, new Stage(kube, [FLEET], 1), async () => {
+    const [model] = (await kube.list(PODS, { namespace: NAMESPACE })).items;
+    for (const [way, figures] of Object.entries(await barePods(kube, model as Pod))) {
+      run.report(`the limit: bare pods ${way}`, figures);
+    }
+  });
+}
+
 /** Scaling and allocation for fleets of another shape. */
 const shaped =
   (name: string, fleets: number, replicas: number, padding = 0) =>
@@ -195,6 +207,7 @@ const shaped =
 export const WORKLOADS: Record<string, (run: Run) => Promise<void>> = {
   main,
   joins,
+  "bare-pods": scalingLimit,
   "front-ends": frontEnds,
   admission,
   "small-fleets": shaped("200 fleets of 5", 200, 5),
