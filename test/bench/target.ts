@@ -20,8 +20,8 @@ export interface Target {
   token?: string;
   /** A native gRPC endpoint without TLS. */
   grpc?: string;
-  /** What only Berth has: keys, gRPC-Web, REST on the Node host, and isolates that were never asked. */
-  berth?: { hostUrl: string; unused: string[] };
+  /** What only Berth has: keys, gRPC-Web, a second host, and isolates that were never asked. */
+  berth?: { hostUrl: string; extensionsUrl: string; unused: string[] };
 }
 
 export type Defer = (undo: () => unknown) => void;
@@ -60,16 +60,20 @@ export async function startBerth(defer: Defer, given: string | undefined, delayM
   await waitFor("berth dev", async () => existsSync(file));
   const { allocators, token }: DevFile = JSON.parse(readFileSync(file, "utf8"));
 
-  const port = String(await freePort());
+  const [port, extensionsPort] = [String(await freePort()), String(await freePort())];
   const ports = { ADDRESS: LOOPBACK, HTTP_PORT: port, GRPC_PORT: port, PROBE_PORT: "0" };
   berth(defer, ["serve", "--kubeconfig", kubeconfig], {
-    ROLES: "allocator",
+    ROLES: "allocator,extensions",
+    EXTENSIONS_PORT: extensionsPort,
+    CERT_FILE: join(dir, "host.crt"),
+    KEY_FILE: join(dir, "host.key"),
     DISABLE_TLS: "true",
     API_TOKENS: token,
     ...ports,
   });
   const hostUrl = `http://${LOOPBACK}:${port}`;
   await waitFor("berth serve", () => fetch(hostUrl));
-  const unused = allocators.splice(BUSY_ISOLATES);
-  return { kube: await connect(direct), allocators, token, grpc: `${LOOPBACK}:${port}`, berth: { hostUrl, unused } };
+  const extensionsUrl = `https://${LOOPBACK}:${extensionsPort}`;
+  const own = { hostUrl, extensionsUrl, unused: allocators.splice(BUSY_ISOLATES) };
+  return { kube: await connect(direct), allocators, token, grpc: `${LOOPBACK}:${port}`, berth: own };
 }

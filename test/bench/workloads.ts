@@ -3,7 +3,7 @@ import type { Pod } from "../../shared/kube/objects.ts";
 import { LABEL } from "../../shared/names.ts";
 import type { GameServer } from "../../shared/resources/gameserver.ts";
 import { sleep } from "../../shared/time.ts";
-import { fleet, gameServer } from "../support/builders.ts";
+import { admission } from "./admission.ts";
 import { barePods } from "./bare-pods.ts";
 import { grpc, grpcWeb, kubernetesApi, rest } from "./callers.ts";
 import { closedLoop, openLoop, type Send } from "./load.ts";
@@ -162,16 +162,6 @@ async function frontEnds(run: Run) {
       await throughput(run, stage, row, send);
     }
   });
-}
-
-async function admission({ target: { kube }, report }: Run) {
-  const kinds = { gameservers: gameServer(NAMESPACE, "tried"), fleets: fleet(NAMESPACE, "tried") };
-  for (const [plural, object] of Object.entries(kinds)) {
-    const path = `/apis/agones.dev/v1/namespaces/${NAMESPACE}/${plural}?dryRun=All`;
-    const send = async () => Boolean(await kube.request({ method: "POST", path, body: JSON.stringify(object) }));
-    await closedLoop(10, 300, send);
-    report(`admission of ${plural}`, await metered(kube, 500, () => closedLoop(10, 500, send)));
-  }
 }
 
 async function scalingLimit(run: Run) {
