@@ -55,7 +55,7 @@ export async function startNodeHost(cluster: TestCluster, via: Endpoint, setting
   const args = [
     ...imageFlags(),
     "--import",
-    import.meta.resolve("./skewed-clock.ts"),
+    import.meta.resolve("./skewed-clock.js"),
     join(await bundleHost(), "host.js"),
   ];
   const probes = `http://${LOOPBACK}:${probePort}`;
