@@ -62,6 +62,11 @@ function watchStorm(fault: Fault): Faults[string] {
   };
 }
 
+/** Storms are brief, and a short run could end without one meeting a claim. So a few replies are lost all along. */
+export function drizzle({ proxy }: World) {
+  return proxy.inject((request) => isWrite(request) && Math.random() < 0.03, { dropReply: true });
+}
+
 export const NETWORK: Faults = {
   delay: storm(isAny, (random) => ({ delayMs: random.between(20, 400) })),
   "delay past the write timeout": storm(isWrite, () => ({ delayMs: 3500, times: 4 })),

@@ -8,7 +8,7 @@ import { openApi } from "./check/api.ts";
 import type { History, Ticket, Violation } from "./check/history.ts";
 import { check } from "./check/index.ts";
 import { collection, leftovers, unsettled } from "./check/settled.ts";
-import { type Faults, MISHAPS, NETWORK, OUTAGES } from "./faults.ts";
+import { drizzle, type Faults, MISHAPS, NETWORK, OUTAGES } from "./faults.ts";
 import { createFleets, RESTING_SIZES } from "./load/fleets.ts";
 import { play } from "./load/game.ts";
 import { matchmake } from "./load/matchmaker.ts";
@@ -58,6 +58,7 @@ async function torment(world: World, { seed, outages, operations, onStep }: Plan
   const cron = randomFrom(seed, "cron");
   const ticks = { tick: () => world.tick(), "skip a tick": () => {} };
   const ticker = setInterval(() => strike(ticks, cron.chance(0.3) ? "skip a tick" : "tick", cron), TICK_SECONDS * 1000);
+  const { release } = drizzle(world);
   const lanes = Promise.all([lane("network", NETWORK, 200), lane("mishaps", MISHAPS, 4000)]);
   try {
     const random = randomFrom(seed, "outages");
@@ -70,6 +71,7 @@ async function torment(world: World, { seed, outages, operations, onStep }: Plan
     await waitFor("enough operations", async () => answered() >= operations, { timeoutMs: STALL_MS });
   } finally {
     isOver = true;
+    release();
     clearInterval(ticker);
     await lanes;
   }
