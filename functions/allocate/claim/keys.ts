@@ -20,13 +20,14 @@ const INTENT = "berth/intent";
 const FENCE = "berth/fence";
 // How long a duplicate lets the first request's write be under way before it shuts that write out.
 const FENCE_AFTER_MS = 1000;
+const NO_MATCH = -1;
 
 interface ServerIntent {
   cluster: string;
   namespace: string;
   name: string;
   base: number;
-  /** Set once the claim is known to be stored. */
+  /** Set once the claim is known to be stored; `NO_MATCH` once the key is closed. */
   match?: number;
 }
 
@@ -175,7 +176,22 @@ export class Key {
     // The first request may still be running, and about to note its result or move on.
     if (typeof fate !== "object" && !mayFence) return "pending";
     if (fate === "unknown") throw unsettled(cluster.name);
+    if (!fate && !(await this.#close(record, intent, effort))) return "pending";
     throw new Refusal("Gone", `the server of this idempotency key, ${intent.name}, is gone or in another match`);
+  }
+
+  /**
+   * A deleted server does not show whether the claim was stored, and the request that sent it may know that it was
+   * not. So the record is taken from that request, which could otherwise find another server for a key that is Gone.
+   */
+  async #close({ metadata }: Lease, intent: ServerIntent, effort: Effort): Promise<boolean> {
+    const annotations = { [INTENT]: stringifyJson({ ...intent, match: NO_MATCH }) };
+    try {
+      await this.#kube(this.#home, effort).replace(LEASES, { metadata: { ...metadata, annotations }, spec: {} });
+      return true;
+    } catch {
+      return false;
+    }
   }
 
   async #read(effort: Effort): Promise<Lease | undefined> {
