@@ -10,6 +10,7 @@ import { freePort, LOOPBACK } from "../../infra/local/ports.ts";
 import { waitFor } from "../../infra/local/wait.ts";
 import { Kube } from "../../shared/kube/client.ts";
 import { startCluster } from "../support/cluster.ts";
+import { HOST_IMAGE } from "../support/host-image.ts";
 import { delayedKubeconfig } from "./delay.ts";
 
 /** Any Agones-compatible control plane, as seen from outside. */
@@ -33,10 +34,9 @@ export async function connect(kubeconfig: string): Promise<Kube> {
   return new Kube(await connectKubeconfig(kubeconfig), { timeoutMs: 120_000 });
 }
 
-function berth(defer: Defer, args: string[], settings: Record<string, string>) {
+function berth(defer: Defer, args: string[], settings: Record<string, string>, nodeFlags: string[] = []) {
   const env = { ...process.env, ...settings };
-  // The heap is sized as in the host's image.
-  const child = spawn(process.execPath, ["--max-semi-space-size=16", join(ROOT, "infra/cli/main.ts"), ...args], {
+  const child = spawn(process.execPath, [...nodeFlags, join(ROOT, "infra/cli/main.ts"), ...args], {
     env,
     stdio: ["ignore", "ignore", "inherit"],
   });
@@ -62,7 +62,8 @@ export async function startBerth(defer: Defer, given: string | undefined, delayM
 
   const [port, extensionsPort] = [String(await freePort()), String(await freePort())];
   const ports = { ADDRESS: LOOPBACK, HTTP_PORT: port, GRPC_PORT: port, PROBE_PORT: "0" };
-  berth(defer, ["serve", "--kubeconfig", kubeconfig], {
+  const settings = {
+    ...HOST_IMAGE.env,
     ROLES: "allocator,extensions",
     EXTENSIONS_PORT: extensionsPort,
     CERT_FILE: join(dir, "host.crt"),
@@ -70,7 +71,8 @@ export async function startBerth(defer: Defer, given: string | undefined, delayM
     DISABLE_TLS: "true",
     API_TOKENS: token,
     ...ports,
-  });
+  };
+  berth(defer, ["serve", "--kubeconfig", kubeconfig], settings, HOST_IMAGE.flags);
   const hostUrl = `http://${LOOPBACK}:${port}`;
   await waitFor("berth serve", () => fetch(hostUrl));
   const extensionsUrl = `https://${LOOPBACK}:${extensionsPort}`;

@@ -1,20 +1,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "../../../infra/launcher/build.js";
-import { ROOT } from "../../../infra/launcher/paths.js";
 import { type Endpoint, HOST_ACCOUNT, requestToken } from "../../../infra/local/access.ts";
 import { cached } from "../../../infra/local/cache.ts";
 import { freePort, LOOPBACK } from "../../../infra/local/ports.ts";
 import { type Child, startChild } from "../../../infra/local/processes.ts";
 import { waitFor } from "../../../infra/local/wait.ts";
 import type { TestCluster } from "../../support/cluster.ts";
+import { HOST_IMAGE } from "../../support/host-image.ts";
 import { replaceFile } from "./machines.ts";
-
-/** The flags with which the image starts Node. */
-function imageFlags(): string[] {
-  const lines = readFileSync(join(ROOT, "infra/images/Dockerfile"), "utf8").split("\n");
-  return lines.find((line) => /^ENTRYPOINT.*host/.test(line))?.match(/--[^"]+/g) ?? [];
-}
 
 function bundleHost(): Promise<string> {
   return cached(
@@ -39,6 +33,7 @@ export async function startNodeHost(cluster: TestCluster, via: Endpoint, setting
 
   const [port, probePort] = [String(await freePort()), String(await freePort())];
   const env = {
+    ...HOST_IMAGE.env,
     ...settings,
     ROLES: "reconciler,autoscaler,allocator",
     ADDRESS: LOOPBACK,
@@ -53,7 +48,7 @@ export async function startNodeHost(cluster: TestCluster, via: Endpoint, setting
     SOAK_SKEW_FILE: join(home, "skew"),
   };
   const args = [
-    ...imageFlags(),
+    ...HOST_IMAGE.flags,
     "--import",
     import.meta.resolve("./skewed-clock.js"),
     join(await bundleHost(), "host.js"),
