@@ -13,7 +13,7 @@ FROM node AS host
 COPY host.js host.mjs
 # The warning, about WASI, would be the one line of the log that is not JSON.
 # Left alone, V8 doubles its young generation under any steady load until that holds 128 MiB.
-# Its old generation and malloc's arenas would likewise creep up for hours, with nothing live in them.
+# Its old generation and malloc's arenas would likewise creep up, with nothing live in them.
 ENV MALLOC_ARENA_MAX=1
 ENTRYPOINT ["node", "--max-semi-space-size=16", "--heap-growing-percent=50", "--disable-warning=ExperimentalWarning", "/berth/host.mjs"]
 
