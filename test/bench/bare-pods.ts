@@ -1,3 +1,4 @@
+import { GAME_ROLE } from "../../functions/reconcile/shape/pod.ts";
 import { follow } from "../../infra/local/nodes/follow.ts";
 import type { Kube } from "../../shared/kube/client.ts";
 import { PODS } from "../../shared/kube/kinds.ts";
@@ -13,7 +14,7 @@ const CLIENTS = 16;
 /** The least that scaling could take: copies of a game server's pod, made and deleted with no GameServer at all. */
 export async function barePods(kube: Kube, model: Pod): Promise<Record<"up" | "down", Figures>> {
   const { namespace } = model.metadata;
-  const labels = { [LABEL.role]: "gameserver", bare: "true" };
+  const labels = { [LABEL.role]: GAME_ROLE, bare: "true" };
   const containers = model.spec.containers.map((container) => ({ ...container, ports: undefined }));
   const spec = { ...model.spec, nodeName: undefined, containers };
   const running = new Set<string>();

@@ -193,6 +193,7 @@ export class Lanes {
     for (const { claim, server, warnings } of steps) {
       if (result.kind === "stored") {
         const version = versionOf(result.latest ?? read);
+        // Not `finish`: the claim is woken once the lane has been handed over.
         claim.outcome ??= { kind: "allocated", server: annotated(server, stamp), version, match: mark.match, warnings };
       } else if (result.kind === "refused") finish(claim, { ...result, wasAlone: claims.length === 1 });
     }
